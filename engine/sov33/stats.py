@@ -27,13 +27,13 @@ def mean_rate(rates: Sequence[float]) -> Metric:
     return ratio(rates, [1] * len(rates))
 
 
-def ratio(successes: Sequence[float], trials: Sequence[int]) -> Metric:
+def ratio(successes: Sequence[float], trials: Sequence[float]) -> Metric:
     """A proportion whose trials come in clusters, one per question.
 
     This is Wilson's interval with the spread between the clusters in place of the binomial one.
     Single trials give exactly `wilson`, and clusters that all agree still leave some doubt.
     """
-    total, n = sum(trials), len(trials)
+    total, n = math.fsum(trials), len(trials)
     if total == 0:
         return UNMEASURED
     rate = math.fsum(successes) / total

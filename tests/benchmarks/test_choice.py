@@ -1,7 +1,10 @@
+import random
+
 import pytest
 from msgspec.structs import replace
 
-from sov33.benchmarks import CHOICE, NAMES, find
+from sov33 import stats
+from sov33.benchmarks import CHOICE, NAMES, find, translations
 from sov33.errors import BadInput
 from sov33.records import Metric
 from tests.benchmarks.scoring import Scoring, lettered, turn
@@ -78,12 +81,34 @@ def test_the_published_arc_interval():
     assert scoring.summary(graded).metrics == {"accuracy": Metric(0.27901, 0.254086, 0.305378)}
 
 
+def translated(scoring, language, question, text):
+    tags = {"language": language, "category": "x"}
+    return scoring.row(replace(GASES, id=f"{language}/x/{question}", tags=tags), text)
+
+
+def test_translating_the_questions_does_not_narrow_the_interval():
+    scoring = Scoring("mmmlu")
+    rows = [translated(scoring, code, n, "BA"[n % 2]) for code in ("de", "ko") for n in range(40)]
+    summary = scoring.summary(rows)
+    german = summary.groups["language"]["de"].metrics["accuracy"]
+    assert german == stats.wilson(20, 40)
+    assert summary.metrics == {"accuracy": german, "macro_accuracy": german}
+
+
+def test_the_interval_over_languages_covers_the_truth():
+    rng, covered = random.Random(0), 0
+    for _ in range(1000):
+        chances = [rng.betavariate(0.5, 0.5) for _ in range(60)]
+        rows = [(f"{k}/{n}", rng.random() < p) for k in range(14) for n, p in enumerate(chances)]
+        found = translations.accuracy(rows)
+        covered += found.low <= 0.5 <= found.high
+    assert 935 <= covered <= 985
+
+
 def test_the_mean_over_languages_is_kept_apart_from_the_mean_over_rows():
     scoring = Scoring("mmmlu")
-    german, korean = (
-        replace(GASES, tags={"language": tag, "category": "x"}) for tag in ("de", "ko")
-    )
-    summary = scoring.summary([scoring.row(german, "B")] * 3 + [scoring.row(korean, "A")])
+    german = [translated(scoring, "de", n, "B") for n in range(3)]
+    summary = scoring.summary([*german, translated(scoring, "ko", 0, "A")])
     assert (summary.metrics["accuracy"].value, summary.metrics["macro_accuracy"].value) == (
         0.75,
         0.5,

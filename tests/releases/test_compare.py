@@ -115,3 +115,16 @@ assert sov33.table(results).benches == ["starter"]
 print(*sys.modules)"""
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"torch", "numpy", "scipy", "pyarrow"} & set(loaded)
+
+
+def test_a_question_that_flips_in_every_language_is_one_flip_of_evidence(ran, tmp_path):
+    for code in ("DE_DE", "ES_LA", "FR_FR", "JA_JP"):
+        rows = (f"{n},question {n},w,x,y,z,A,anatomy\n" for n in range(20))
+        (tmp_path / f"{code}.csv").write_text(",Question,A,B,C,D,Answer,Subject\n" + "".join(rows))
+    options = {"data": tmp_path, "language": ("all",)}
+    old = ran("old", lambda call: "A", "mmmlu", **options)
+    slips = ("question 0\n", "question 1\n")
+    new = ran("new", lambda call: "AB"[any(it in call.prompt for it in slips)], "mmmlu", **options)
+    (pair,) = compared(old, new)["pairs"]
+    assert (pair["n"], len(pair["flips"]), pair["values"]) == (80, 8, [1, 0.9])
+    assert pair["verdict"] == "no significant difference"

@@ -44,7 +44,7 @@ def test_languages_of_several_runs_are_weighted_both_ways(run):
     right = [it.headline.counts["correct"] for it in (japanese, chinese)]
     report = sov33.coverage(VERSION)
     (task,) = report.measured
-    assert task.accuracy == stats.wilson(sum(right), 108)
+    assert (task.correct, task.accuracy.value) == (sum(right), round(sum(right) / 108, 6))
     macro = task.language_macro_accuracy.value
     assert macro == pytest.approx((right[0] / 100 + right[1] / 8) / 2) != task.accuracy.value
     assert task.languages["zh_CN"].accuracy == chinese.score
@@ -52,6 +52,14 @@ def test_languages_of_several_runs_are_weighted_both_ways(run):
     missing = gaps(report.coverage.missing)
     assert list(missing) == list(benchmarks.CHOICE) and len(missing["mmmlu"].languages) == 12
     assert gaps(report.coverage.partial)["mmmlu"].languages == ["zh_CN"]
+
+
+def test_languages_that_ran_apart_have_the_interval_of_one_run_of_both(run):
+    together = run("mmmlu", language=("ja", "zh"))
+    apart = [run("mmmlu", language=(code,)).id for code in ("ja", "zh")]
+    (task,) = sov33.coverage(VERSION).measured
+    assert sorted(it.run_id for it in task.runs) == sorted(apart)
+    assert task.accuracy == together.score != stats.wilson(task.correct, task.n)
 
 
 def test_only_every_row_of_every_language_is_full_coverage(run, shared, tmp_path, monkeypatch):

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from sov33 import stats
 from sov33.benchmarks.base import Reading, Result, Scores
 from sov33.benchmarks.bbh_tasks import FORMS, LETTER, Form, options_of, task_of
-from sov33.benchmarks.breakdown import grouped, macro_accuracy
+from sov33.benchmarks.breakdown import correct, grouped
 from sov33.benchmarks.exact import ExactMatch
 from sov33.benchmarks.extraction import official
 from sov33.benchmarks.templates import fill, third_party
@@ -74,8 +75,9 @@ class Bbh(ExactMatch):
         for file, part in grouped(results, "category").items():
             tasks[task_of(file)] += part
         by_task = {task: Group(len(part), self.measure(part)) for task, part in tasks.items()}
+        macro = stats.macro([(correct(part), len(part)) for part in tasks.values()])
         return Scores(
-            {"macro_accuracy": macro_accuracy(tasks.values()), **scores.metrics},
+            {"macro_accuracy": macro, **scores.metrics},
             {"task": by_task, **scores.groups},
             {**scores.counts, "tasks": len(tasks)},
         )

@@ -1,7 +1,7 @@
 """What summaries are made of: results split by tag, and rates over repeated samples."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 from sov33 import stats
 from sov33.benchmarks.base import Result
@@ -43,7 +43,3 @@ def repeated(results: Sequence[Result]) -> dict[str, Metric]:
         f"avg_at_{k}": stats.mean_rate([sum(row) / len(row) for row in marks]),
         f"pass_at_{k}": stats.wilson(sum(map(any, marks)), len(marks)),
     }
-
-
-def macro_accuracy(parts: Iterable[Sequence[Result]]) -> Metric:
-    return stats.macro([(correct(part), len(part)) for part in parts])

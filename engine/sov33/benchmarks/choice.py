@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from sov33 import stats
-from sov33.benchmarks.base import Choice, Grade, Reading, Result, Scores
-from sov33.benchmarks.breakdown import grouped, macro_accuracy
+from sov33.benchmarks.base import Choice, Grade, Reading, Result
 from sov33.benchmarks.exact import ExactMatch
 from sov33.benchmarks.extraction.letters import LetterReader
 from sov33.benchmarks.extraction.reader import REQUESTED
@@ -30,11 +29,9 @@ class FiniteChoice(ExactMatch):
         *,
         stem: str = "{question}",
         context: str = "Question: {question}\nAnswer:",
-        multilingual: bool = False,
     ) -> None:
         """`stem` makes a question of the source's text; `context` is what an option continues."""
-        self.name, self.title = name, title
-        self.stem, self.context, self.multilingual = stem, context, multilingual
+        self.name, self.title, self.stem, self.context = name, title, stem, context
 
     def prompts(self, protocol: str) -> dict[str, str]:
         if protocol == "likelihood":
@@ -101,13 +98,6 @@ class FiniteChoice(ExactMatch):
             right = sum(result.scores["score_norm"] for result in results)
             metrics["accuracy_norm"] = stats.wilson(right, len(results))
         return metrics
-
-    def summarize(self, results: Sequence[Result], experiment: Experiment) -> Scores:
-        scores = super().summarize(results, experiment)
-        if not self.multilingual:
-            return scores
-        macro = {"macro_accuracy": macro_accuracy(grouped(results, "language").values())}
-        return Scores(scores.metrics | macro, scores.groups, scores.counts)
 
 
 def _ranked(question: Question, text: str) -> list[str] | None:

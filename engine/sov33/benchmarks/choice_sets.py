@@ -1,8 +1,12 @@
 """The finite-choice benchmarks, but for MMLU-Pro, which can also be answered in writing."""
 
+from collections.abc import Sequence
+
+from sov33.benchmarks import translations
+from sov33.benchmarks.base import Result, Scores
 from sov33.benchmarks.choice import FiniteChoice
 from sov33.benchmarks.templates import fill
-from sov33.records import Question
+from sov33.records import Experiment, Metric, Question
 
 
 class FillTheBlank(FiniteChoice):
@@ -12,6 +16,22 @@ class FillTheBlank(FiniteChoice):
         # A first token needs something to follow.
         opening = fill(context, question=before.rstrip()) or "\n"
         return opening, [option + after for option in question["options"]]
+
+
+class Translated(FiniteChoice):
+    scorer = 2
+
+    def measure(self, results: Sequence[Result]) -> dict[str, Metric]:
+        metrics = {"accuracy": translations.accuracy([(it.id, it.score) for it in results])}
+        if results and "score_norm" in results[0].scores:
+            normalized = [(it.id, it.scores["score_norm"]) for it in results]
+            metrics["accuracy_norm"] = translations.accuracy(normalized)
+        return metrics
+
+    def summarize(self, results: Sequence[Result], experiment: Experiment) -> Scores:
+        scores = super().summarize(results, experiment)
+        macro = translations.macro_accuracy([(it.id, it.score) for it in results])
+        return Scores(scores.metrics | {"macro_accuracy": macro}, scores.groups, scores.counts)
 
 
 _ON_A_SUBJECT = (
@@ -38,7 +58,7 @@ _ALL = (
     FiniteChoice("arc_challenge", "ARC-Challenge"),
     FiniteChoice("mathqa", "MathQA"),
     FiniteChoice("aqua_rat", "AQuA-RAT"),
-    FiniteChoice("mmlu_prox", "MMLU-ProX", multilingual=True),
-    FiniteChoice("mmmlu", "MMMLU", multilingual=True),
+    Translated("mmlu_prox", "MMLU-ProX"),
+    Translated("mmmlu", "MMMLU"),
 )
 BENCHMARKS = {benchmark.name: benchmark for benchmark in _ALL}

@@ -83,7 +83,11 @@ def _report(viewer: Viewer, model: str, runs: list[Run], protocol: str | None) -
         else:
             why_not[run.run_id] = "a fuller or newer run has its languages"
             tasks[benchmarks.CHOICE.index(generation.bench), generation.split].append(run)
-    measured = [measure(tasks[task]) for task in sorted(tasks)]
+
+    def scores_of(run_id: str) -> list[tuple[str, float | None]]:
+        return [(mark.id, mark.score) for mark in viewer.marks(viewer.run(run_id))]
+
+    measured = [measure(tasks[task], scores_of) for task in sorted(tasks)]
     for task in measured:
         for receipt in task.runs:
             del why_not[receipt.run_id]

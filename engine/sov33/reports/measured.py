@@ -1,10 +1,11 @@
 """One model's result on one finite-choice task, from the sealed runs that cover it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
 from sov33 import stats
+from sov33.benchmarks import translations
 from sov33.records import Config, Group, Metric, Origin, Summary
 from sov33.sources.catalog import catalog
 
@@ -72,8 +73,10 @@ class Measured(Struct, frozen=True, tag_field="kind", tag="measured"):
     runs: list[Receipt]
 
 
-def measure(runs: Sequence[Evidence]) -> Measured:
-    """`runs` are of one benchmark and split, newest first.
+def measure(
+    runs: Sequence[Evidence], scores_of: Callable[[str], list[translations.Scored]]
+) -> Measured:
+    """`runs` are of one benchmark and split, newest first. `scores_of` reads a run by its id.
 
     A repeat is no new sample, so each language comes from one run: the fullest, then the newest.
     The score never decides.
@@ -83,22 +86,30 @@ def measure(runs: Sequence[Evidence]) -> Measured:
         having = [run for run in runs if code in run.languages]
         best[code] = max(having, key=lambda run: (run.shortfall is None, run.languages[code].n))
     languages = {code: _score(run.languages[code]) for code, run in best.items()}
-    parts = [(score.correct, score.n) for score in languages.values()]
-    correct, n = sum(right for right, _ in parts), sum(rows for _, rows in parts)
+    correct, n = (
+        sum(it.correct for it in languages.values()),
+        sum(it.n for it in languages.values()),
+    )
+    used = [(run, codes) for run in runs if (codes := [it for it in best if best[it] is run])]
     generation = runs[0].config.experiment.generation
+    accuracy, macro = stats.wilson(correct, n), None
+    if generation.languages:
+        rows = [
+            row
+            for run, codes in used
+            for row in scores_of(run.run_id)
+            if row[0].partition("/")[0] in codes
+        ]
+        accuracy, macro = translations.accuracy(rows), translations.macro_accuracy(rows)
     return Measured(
         bench=generation.bench,
         split=generation.split,
         n=n,
         correct=correct,
-        accuracy=stats.wilson(correct, n),
-        language_macro_accuracy=stats.macro(parts) if generation.languages else None,
+        accuracy=accuracy,
+        language_macro_accuracy=macro,
         languages=languages,
-        runs=[
-            _receipt(run, codes)
-            for run in runs
-            if (codes := [code for code in best if best[code] is run])
-        ],
+        runs=[_receipt(run, codes) for run, codes in used],
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from sov33.benchmarks import translations
 from sov33.errors import BadInput
 from sov33.receipts import format as fmt
 from sov33.records import Config
@@ -154,6 +155,8 @@ def _read(entry: Entry) -> tuple[dict[bytes, _Row], Config]:
 
 def _shares(rows: list[_Row], metric: str, config: Config) -> list[Share]:
     """Such that the sum of the first parts over the sum of the second is the metric."""
+    if len(config.experiment.generation.languages) > 1:
+        return translations.by_question([(row.id, row.score) for row in rows])
     scores = [row.score or 0.0 for row in rows]
     if metric == "macro_accuracy":
         from sov33.benchmarks.bbh_tasks import task_of
