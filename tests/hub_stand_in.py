@@ -167,6 +167,8 @@ class HubStandIn:
         self.gated = {"Idavidrein/gpqa"}
         self.replaced = {}
         """Other bytes for a file, by its name in its repository."""
+        self.refusals = []
+        """Statuses for the next requests."""
         self.requests = []
         """The path and the Authorization header of each."""
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -199,6 +201,8 @@ class HubStandIn:
     def answer(self, path, authorization):
         """The status, headers and body."""
         self.requests.append((path, authorization))
+        if self.refusals:
+            return self.refusals.pop(0), {}, b""
         words = path.strip("/").removeprefix("api/").removeprefix("models/").split("/")
         host = {"raw": "github", "datasets": "hub"}.get(words[0], "models")
         words = words if host == "models" else words[1:]

@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -97,7 +98,7 @@ def test_gpqa_needs_access_and_is_withheld(get, save, cache, monkeypatch):
     monkeypatch.setenv("HF_TOKEN", TOKEN)
     gpqa = get("gpqa_diamond")
     assert (gpqa.origin.withheld, gpqa.origin.source_split) == (True, "train")
-    assert (cache / "gpqa_diamond").stat().st_mode & 0o077 == 0
+    assert [path.stat().st_mode & 0o077 for path in cache.rglob("*.jsonl")] == [0]
     local = get("gpqa_diamond", save("mine.jsonl", GPQA))
     assert (local.tally, local.origin.withheld) == (gpqa.tally, True)
 
@@ -116,6 +117,29 @@ def test_no_network(bench, site, get, hub, monkeypatch):
     with pytest.raises(Error, match=f"{site}: no connection.*--data") as raised:
         get(bench)
     assert "secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize("bench", ["aime2024", "mt_bench"])
+def test_a_busy_server_is_waited_for_and_then_named(bench, get, hub, monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    hub.refusals = [429] * 100
+    with pytest.raises(Error, match="HTTP 429"):
+        get(bench)
+    hub.refusals = [429, 503, 502]
+    assert get(bench).items and not hub.refusals
+
+
+def test_a_full_disk_is_not_blamed_on_the_network(get, monkeypatch):
+    write = Path.write_bytes
+    monkeypatch.setattr(Path, "write_bytes", lambda _, data: write(Path("/dev/full"), data))
+    with pytest.raises(Error, match=r"no room for .*question\.jsonl"):
+        get("mt_bench")
+
+
+def test_the_temporary_folder_may_look_like_a_pattern(get, tmp_path, monkeypatch):
+    (scratch := tmp_path / "job[7]").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(scratch))
+    assert len(get("aime2024").items) == 30
 
 
 def test_a_missing_file_is_named(get):

@@ -1,7 +1,7 @@
 """Models on the Hugging Face Hub: pin one to a commit, then download what loading needs."""
 
+import errno
 import io
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,15 +9,14 @@ from typing import Any
 
 from huggingface_hub import (
     errors,
-    get_hf_file_metadata,
     hf_hub_download,
     hf_hub_url,
     snapshot_download,
     try_to_load_from_cache,
 )
-from huggingface_hub.utils.tqdm import disable_progress_bars
 from tqdm import tqdm
 
+from sov33 import hub_client
 from sov33.backends import lora
 from sov33.backends.base import Announce
 from sov33.backends.files import WEIGHT_NAMES, weight_names
@@ -31,7 +30,6 @@ def pin(repo: str, revision: str | None) -> Path:
 
     Without a network, this is the commit that was downloaded before.
     """
-    disable_progress_bars()
     with _explained(repo):
         if _cached(repo, lora.CONFIG, revision):
             return _configuration(repo, lora.CONFIG, revision)
@@ -43,8 +41,7 @@ def pin(repo: str, revision: str | None) -> Path:
 
 def _configuration(repo: str, name: str, revision: str | None) -> Path:
     if not _cached(repo, name, revision):
-        # A download retries for half a minute when there is no network. This fails at once.
-        get_hf_file_metadata(hf_hub_url(repo, name, revision=revision))
+        hub_client.knock(hf_hub_url(repo, name, revision=revision))
     return Path(hf_hub_download(repo, name, revision=revision)).parent
 
 
@@ -81,7 +78,8 @@ def fetch(
             super().__init__(*args, **options)
 
         def display(self, *_: Any, **__: Any) -> None:
-            if self.unit == "B" and self.total:
+            # A second bar counts the bytes on the wire, of which there may be fewer.
+            if self.unit == "B" and self.total and self.desc != "Downloading bytes":
                 announce(f"Downloading {repo} ({self.total / 1e9:.1f} GB)", self.n / self.total)
 
     options: dict[str, Any] = {"ignore_patterns": ignored, "tqdm_class": Progress}
@@ -91,8 +89,7 @@ def fetch(
 
 @contextmanager
 def _explained(repo: str) -> Iterator[None]:
-    # Its warnings quote addresses, and a mirror's may hold a password.
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    hub_client.quieten()
     try:
         yield
     except errors.GatedRepoError as error:
@@ -108,18 +105,18 @@ def _explained(repo: str) -> Iterator[None]:
             "Serve other formats, and pass --base-url.",
         ) from error
     except Exception as error:
-        response = getattr(error.__cause__ or error, "response", None)
-        denied = getattr(response, "status_code", None) in (401, 403, 404)
+        denied = (status := hub_client.status_of(error)) in (401, 403, 404)
         if denied or isinstance(error, errors.RepositoryNotFoundError | errors.HFValidationError):
             raise BadInput(
                 f"There is no folder, alias or public Hub model called {repo!r}.",
                 "Check the name. For a private model, run `hf auth login` or set HF_TOKEN.",
             ) from error
-        if isinstance(error, OSError) and error.filename:
+        if isinstance(error, OSError) and (error.filename or error.errno == errno.ENOSPC):
             raise Error(
                 f"Cannot save {repo}: {error.strerror}.", "Free space, or set HF_HOME."
             ) from error
+        cause = f"The Hub answers HTTP {status}" if status else "Cannot reach the Hub"
         raise Error(
-            f"Cannot reach the Hub, and {repo} is not fully downloaded.",
-            "Check the network, or give a folder that holds the model.",
+            f"{cause}, and {repo} is not fully downloaded.",
+            "Check the network and try again, or give a folder that holds the model.",
         ) from error

@@ -19,6 +19,8 @@ _PATIENCE = 5
 def hub() -> Iterator[Diagnosis]:
     from huggingface_hub import constants, get_hf_file_metadata, get_token, hf_hub_url
 
+    from sov33.hub_client import status_of
+
     meanwhile = "Until then, use model folders and --data."
     if constants.HF_HUB_OFFLINE:
         yield Diagnosis("Hub", "warning", "offline by choice", f"Unset HF_HUB_OFFLINE. {meanwhile}")
@@ -26,8 +28,7 @@ def hub() -> Iterator[Diagnosis]:
     try:
         get_hf_file_metadata(hf_hub_url(STARTER, "config.json"), timeout=_PATIENCE)
     except Exception as error:  # The client passes on whatever its transport raises.
-        status = getattr(getattr(error, "response", None), "status_code", None)
-        if status in (401, 403) and get_token():
+        if (status := status_of(error)) in (401, 403) and get_token():
             yield Diagnosis("Hub", "problem", "it refuses your token", "Run `hf auth login`.")
         else:
             detail = f"cannot be reached ({status or type(error).__name__})"
