@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from sov33 import BadInput, benchmarks
-from sov33.benchmarks.own import DEFINITION
+from sov33.benchmarks.own_definition import DEFINITION
 from sov33.sources import own
 from tests.commands import cli, result, results
 from tests.scripted_server import ScriptedServer

@@ -4,14 +4,19 @@ import time
 
 from sov33.records import Metric
 
-_ALWAYS = ("cut_off", "unanswered", "errors")
+LOSSES = ("cut_off", "unanswered", "errors")
+"""The counts that always stand beside a score."""
 _NOT_RATES = ("judge_score", "rating")
+
+
+def is_rate(name: str) -> bool:
+    return not name.startswith(_NOT_RATES)
 
 
 def figure(name: str, value: float | None) -> str:
     if value is None:
         return "-"
-    return f"{value:.2f}" if name.startswith(_NOT_RATES) else f"{value:.2%}"
+    return f"{value:.2%}" if is_rate(name) else f"{value:.2f}"
 
 
 def interval(name: str, metric: Metric) -> str:
@@ -28,8 +33,7 @@ def score(name: str, metric: Metric | None) -> str:
 
 
 def counts(found: dict[str, int]) -> str:
-    """Cut-off, unanswered and failed rows always stand beside a score; others, if any."""
-    shown = {name: count for name, count in found.items() if count or name in _ALWAYS}
+    shown = {name: count for name, count in found.items() if count or name in LOSSES}
     return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in shown.items())
 
 

@@ -9,6 +9,9 @@ from sov33.backends.base import BackendName
 from sov33.errors import BadInput
 
 Count = Annotated[int, Meta(ge=1, le=10**9)]
+Dtype = Literal["bfloat16", "float16", "float32"]
+DECODING = ("max_tokens", "temperature", "top_p", "samples")
+"""The options that replace a benchmark's own decoding."""
 
 
 class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -37,7 +40,7 @@ class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omi
     dp: Annotated[int, Meta(ge=1, le=4096)] | None = None
     engine_args: dict[str, Any] | None = None
     device: Annotated[str, Meta(pattern=r"^(cpu|cuda(:\d+)?)$")] | None = None
-    dtype: Literal["bfloat16", "float16", "float32"] | None = None
+    dtype: Dtype | None = None
     context: Annotated[int, Meta(ge=64, le=10**9)] | None = None
     trust_remote_code: bool | None = None
     base_url: tuple[str, ...] | None = None

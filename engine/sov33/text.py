@@ -2,7 +2,7 @@
 
 import re
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
+SURROGATE = re.compile("[\ud800-\udfff]")
 # Controls become their Unicode pictures; C1 controls and direction overrides have none.
 _VISIBLE = (
     {code: 0x2400 + code for code in range(0x20) if chr(code) not in "\n\t"}
@@ -13,7 +13,7 @@ _VISIBLE = (
 
 def well_formed(text: str) -> str:
     """Replace lone surrogates, which UTF-8 cannot carry."""
-    return _SURROGATE.sub("\ufffd", text)
+    return SURROGATE.sub("\ufffd", text)
 
 
 def printable(text: str) -> str:

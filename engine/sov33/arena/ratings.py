@@ -9,12 +9,12 @@ from msgspec import Struct
 from sov33.arena.fit import Array, Battles, fit, gap_variance, one_thread
 from sov33.errors import BadInput
 from sov33.records import Metric
+from sov33.stats import UNMEASURED, Z95
 
 SCALE = 400 / math.log(10)
 MEAN = 1000
 MAX_MODELS = 2000
 STYLE = ("length", "headers", "lists", "bold")
-_Z = 1.959963984540054
 
 Anchor = tuple[str, float]
 
@@ -83,14 +83,14 @@ class Ratings:
     def against_anchor(self, name: str) -> Metric:
         """For comparing with a fixed threshold: the interval holds the anchor's doubt too."""
         if self._anchor is None or name not in self._place:
-            return Metric(None, None, None)
+            return UNMEASURED
         at, anchor = self._place[name], self._place[self._anchor[0]]
         return self._metric(at, float(gap_variance(self._fit.covariance, at, anchor)))
 
     def _metric(self, at: int, variance: float) -> Metric:
         strengths, anchor = self._fit.strengths, self._anchor
         zero = anchor[1] - SCALE * strengths[self._place[anchor[0]]] if anchor else MEAN
-        rating, margin = float(zero + SCALE * strengths[at]), _Z * SCALE * math.sqrt(variance)
+        rating, margin = float(zero + SCALE * strengths[at]), Z95 * SCALE * math.sqrt(variance)
         return Metric(*(round(it, 6) for it in (rating, rating - margin, rating + margin)))
 
     def _group(self) -> Array:

@@ -7,8 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from sov33.arena.entering import identity_of
-from sov33.receipts import format as fmt
-from sov33.records import Config, Row
+from sov33.records import Row
 from sov33.store import rows, runs
 from sov33.store.db import Db
 
@@ -28,10 +27,8 @@ def stored_runs(db: Db) -> list[StoredRun]:
     """Sealed runs in which a model wrote its replies, newest first."""
     found = []
     for run in runs.select(db, "runs.state = 'sealed'"):
-        try:
-            config = msgspec.json.decode(runs.documents(db, run.id)[fmt.CONFIG], type=Config)
-        except (KeyError, msgspec.DecodeError):
-            continue  # Damaged: `verify` says how.
+        if (config := runs.config(db, run.id)) is None:
+            continue
         generation = config.experiment.generation
         if generation.protocol not in _NO_REPLIES:
             identity = identity_of(generation.model)

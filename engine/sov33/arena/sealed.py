@@ -9,14 +9,12 @@ from sov33.arena.selection import parse_anchor
 from sov33.arena.terms import Terms
 from sov33.arena.veil import Entrant
 from sov33.benchmarks.arena import Votes, terms_of
-from sov33.receipts import format as fmt
 from sov33.receipts.verdicts import Verification
-from sov33.records import Config, Metric, ModelId, Row
+from sov33.records import Metric, ModelId, Row
 from sov33.runs.checks.verifying import verify
+from sov33.stats import UNMEASURED
 from sov33.store import entrants, rows, runs
 from sov33.store.db import Db, opened
-
-_UNRATED = Metric(None, None, None)
 
 
 class SealedRating(Struct, frozen=True):
@@ -50,8 +48,7 @@ def sealed_rating(model: ModelId | str, anchor: str) -> SealedRating | None:
 
 def _terms(db: Db, run_id: str) -> Terms | None:
     try:
-        config = msgspec.json.decode(runs.documents(db, run_id)[fmt.CONFIG], type=Config)
-        return terms_of(config.experiment)
+        return terms_of(config.experiment) if (config := runs.config(db, run_id)) else None
     except (KeyError, msgspec.DecodeError):
         return None
 
@@ -59,7 +56,7 @@ def _terms(db: Db, run_id: str) -> Terms | None:
 def _rate(db: Db, run_id: str, terms: Terms, entrant: Entrant, anchor: str) -> SealedRating:
     verification = verify(run_id)
     if verification.status == "failed":
-        return SealedRating(run_id, verification, terms, entrant, _UNRATED, "the board is damaged")
+        return SealedRating(run_id, verification, terms, entrant, UNMEASURED, "it is damaged")
     signed = (msgspec.json.decode(line, type=Row) for line in rows.lines(db, run_id))
     votes = Votes((row.id, row.key["votes"]) for row in signed)
     fixed = parse_anchor(anchor, votes.names, terms.entrants)

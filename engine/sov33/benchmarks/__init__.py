@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import cast
 
 from sov33.benchmarks.base import Benchmark
+from sov33.benchmarks.own_definition import NEEDS
 from sov33.errors import BadInput
 
 GENERATIVE = ("mmlu_pro", "gsm8k", "aime2024", "ifeval", "bbh", "mt_bench", "alpaca_eval")
@@ -17,21 +18,21 @@ NAMES = tuple(dict.fromkeys((*GENERATIVE, *CHOICE, "starter", "arena")))
 
 def exists(name: str) -> bool:
     """Whether this release can grade it: one of ours, or a user's with one of our graders."""
-    if ":" not in name:
-        return name in NAMES
-    from sov33.benchmarks.own import GRADERS
+    return name in NAMES or name.partition(":")[2] in NEEDS
 
-    return name.partition(":")[2] in GRADERS
+
+def spelled(name: str) -> str:
+    """Our names work with hyphens and in any case."""
+    return name.lower().replace("-", "_")
 
 
 @cache
 def find(name: str) -> Benchmark:
-    """Names work with hyphens and in any case."""
     if ":" in name and exists(name):
         from sov33.benchmarks.own import GRADERS
 
         return GRADERS[name.partition(":")[2]](name)
-    module = name.lower().replace("-", "_")
+    module = spelled(name)
     if module not in NAMES:
         raise BadInput(
             f"There is no benchmark called {name!r}.", f"Choose from {', '.join(NAMES)}."

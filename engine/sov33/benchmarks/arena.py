@@ -28,6 +28,7 @@ from sov33.records import (
     Record,
     Turn,
 )
+from sov33.stats import UNMEASURED
 
 
 class Cell(Record, frozen=True, array_like=True, order=True):
@@ -96,7 +97,7 @@ class Arena(Benchmark):
 
     def summarize(self, results: Sequence[Result], experiment: Experiment) -> Scores:
         if not results:
-            return Scores({self.primary: Metric(None, None, None)})
+            return Scores({self.primary: UNMEASURED})
         terms, votes = terms_of(experiment), Votes((it.id, it.scores["votes"]) for it in results)
 
         def rate(battles: Battles, overall: bool) -> list[Standing]:

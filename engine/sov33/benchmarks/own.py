@@ -1,10 +1,8 @@
 """Users' own benchmarks. A name such as `support:exact` says which grader reads the replies."""
 
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import Any, ClassVar, Literal
+from typing import ClassVar
 
-import msgspec
 import re2
 
 from sov33.benchmarks import bootstrap
@@ -16,8 +14,14 @@ from sov33.benchmarks.extraction.letters import LetterReader
 from sov33.benchmarks.extraction.numbers import NumberReader
 from sov33.benchmarks.judged import Judged, replied, status, verdict_counts
 from sov33.benchmarks.mt_bench import rating
+from sov33.benchmarks.own_definition import (
+    DEFINITION,
+    OPTIONS_SLOT,
+    Definition,
+    compiled,
+    definition_of,
+)
 from sov33.benchmarks.templates import fill, slots
-from sov33.errors import BadInput
 from sov33.records import (
     Decoding,
     Experiment,
@@ -27,49 +31,14 @@ from sov33.records import (
     Message,
     Metric,
     Question,
-    Record,
     Turn,
-)  # fmt: skip
-
-DEFINITION = "definition"
-"""Its name among the experiment's prompts."""
-OPTIONS_SLOT = "options"
+)
 
 _RATING_FORM = 'End with your rating from 1 to 10 in this form: "Rating: [[5]]".'
 
 
-class Definition(Record, frozen=True):
-    """`answer`, `id`, `category` and `options` name columns."""
-
-    prompt: str
-    grader: Literal["number", "choice", "exact", "contains", "regex", "judge"]
-    answer: str | None = None
-    id: str | None = None
-    category: str | None = None
-    options: tuple[str, ...] = ()
-    pattern: str | None = None
-    rubric: str | None = None
-
-
-@lru_cache(16)
-def definition_of(text: str) -> Definition:
-    return msgspec.json.decode(text, type=Definition)
-
-
-@lru_cache(16)
-def compiled(pattern: str) -> Any:
-    """RE2 runs in linear time, so a stranger's pattern cannot hang a verifier."""
-    quiet = re2.Options()
-    quiet.log_errors = False
-    try:
-        return re2.compile(pattern, quiet)
-    except re2.error as error:
-        raise BadInput(f"The pattern {pattern!r} is not valid RE2: {error}.") from error
-
-
 class Own(Benchmark):
     protocols: ClassVar[tuple[str, ...]] = ("sov33",)
-    needs: ClassVar[tuple[str, ...]] = ("answer",)
 
     def __init__(self, name: str) -> None:
         self.name = self.title = name
@@ -103,7 +72,6 @@ class _Number(_Ruled):
 
 class _Choice(_Ruled):
     protocols = ("sov33", "choice")
-    needs = ("answer", "options")
 
     def choice(self, question: Question, generation: Generation) -> Choice | None:
         if generation.protocol != "choice":
@@ -150,8 +118,6 @@ class _Contains(_Text):
 
 
 class _Regex(_Text):
-    needs = ("answer", "pattern")
-
     def answer(self, turn: Turn, definition: Definition) -> str:
         """The last match, or its first group that took part."""
         found = list(compiled(definition.pattern).finditer(turn.text or ""))
@@ -161,7 +127,6 @@ class _Regex(_Text):
 
 
 class _Rated(Own, Judged):
-    needs = ("rubric",)
     primary = "judge_score"
     judges = ("gpt-4", "claude-3.5-sonnet")
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -63,16 +64,16 @@ def run_flags(*names: str) -> Callable[[F], F]:
 
 def placement(command: F) -> F:
     """Where the worker runs."""
-    detach = click.option("--detach", is_flag=True, help="Start the job, print its ids and return.")
-    foreground = click.option(
-        "--foreground", is_flag=True, help="Work in this process, for Slurm, containers and CI."
-    )
+    flag = partial(click.option, is_flag=True, callback=_one_place)
+    detach = flag("--detach", help="Start the job, print its ids and return.")
+    foreground = flag("--foreground", help="Work in this process, for Slurm, containers and CI.")
     return detach(foreground(command))
 
 
-def check_placement(detach: bool, foreground: bool) -> None:
-    if detach and foreground:
+def _one_place(context: click.Context, _: click.Parameter, given: bool) -> bool:
+    if given and any(context.params.get(name) is True for name in ("detach", "foreground")):
         raise click.UsageError("Choose either --detach or --foreground.")
+    return given
 
 
 def options(flags: dict[str, Any]) -> "Options":

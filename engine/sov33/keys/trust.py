@@ -8,12 +8,13 @@ from pathlib import Path
 from sov33 import home
 from sov33.errors import BadInput, Error
 from sov33.keys import files
-from sov33.receipts import folder, keylist
 from sov33.receipts import format as fmt
+from sov33.receipts import keylist
 from sov33.receipts.council import Roster
 from sov33.receipts.keylist import KeyList
 from sov33.receipts.signatures import DEMO
 from sov33.receipts.verdicts import Standing
+from sov33.writing import replace_file
 
 
 def public_key(text: str) -> str | None:
@@ -23,7 +24,7 @@ def public_key(text: str) -> str | None:
 
 def record(name: str, kind: str, body: bytes = b"") -> None:
     """`name` is a key or a digest. `kind` is `trusted`, `revoked`, `list` or `roster`."""
-    folder.replace_file(home.folder("trust") / f"{name}.{kind}", body)
+    replace_file(home.folder("trust") / f"{name}.{kind}", body)
 
 
 def entries(kind: str) -> list[Path]:

@@ -1,13 +1,10 @@
 """How long a run will take, going by the runs that this machine has made."""
 
 import math
-from contextlib import suppress
 
-import msgspec
 from msgspec import Struct
 
 from sov33.backends.base import ModelSpec
-from sov33.receipts import format as fmt
 from sov33.records import Config, Generation
 from sov33.runs import jobs
 from sov33.store import runs
@@ -37,14 +34,10 @@ class History:
         """Newest first. An imported run has no job, and a scored one generated nothing."""
         with opened() as db:
             for run in runs.select(db, "runs.state = 'sealed' AND job_id IS NOT NULL")[:_RECENT]:
-                with suppress(KeyError, msgspec.DecodeError):
-                    config = msgspec.json.decode(
-                        runs.documents(db, run.id)[fmt.CONFIG], type=Config
-                    )
-                    if config.environment.repeatability["generation"] != "imported":
-                        self.runs.append(
-                            Earlier(run.id, jobs.spec_of(db, run.job_id or "").model, config)
-                        )
+                config = runs.config(db, run.id)
+                if config and config.environment.repeatability.get("generation") != "imported":
+                    spec = jobs.spec_of(db, run.job_id or "").model
+                    self.runs.append(Earlier(run.id, spec, config))
 
     def duration(self, wanted: Config, spec: ModelSpec, most_tokens: int) -> Duration | None:
         generation = wanted.experiment.generation

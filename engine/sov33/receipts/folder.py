@@ -2,15 +2,13 @@
 
 import os
 import shutil
-import threading
 import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from importlib.resources.abc import Traversable
 from pathlib import Path
-from typing import IO
 from zipfile import BadZipFile
 
 from sov33.errors import BadInput, Error
@@ -42,33 +40,6 @@ def write(
     finally:
         for leftover in (draft, stale):
             shutil.rmtree(leftover, ignore_errors=True)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """Write a file that others may read. It appears whole or not at all."""
-    target = Path(os.path.realpath(path))
-    draft = target.parent / f".{os.getpid()}.{threading.get_ident()}.draft"
-    try:
-        if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
-            with path.open("wb") as file:
-                yield file
-            return
-        with draft.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise BadInput(f"Cannot write {path}: {error.strerror}.") from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
-
-
-def replace_file(path: Path, data: bytes) -> None:
-    with replacing(path) as file:
-        file.write(data)
 
 
 def read(path: Traversable) -> fmt.Receipt:

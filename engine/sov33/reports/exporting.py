@@ -13,7 +13,7 @@ from sov33.reports.comparing import Table, tabulate
 from sov33.reports.results import Entry
 from sov33.runs.checks.verifying import verify
 from sov33.runs.viewing.viewer import Viewer
-from sov33.sources.catalog import catalog
+from sov33.sources import catalog
 
 Form = Literal["csv", "markdown", "html"]
 
@@ -34,8 +34,7 @@ class Sealed(Struct, frozen=True):
 
     @property
     def withheld(self) -> bool:
-        dataset = catalog().get(self.root.bench)
-        return self.root.withheld or (dataset is not None and dataset.withheld)
+        return self.root.withheld or catalog.withheld(self.root.bench)
 
     def rows(self) -> Iterator[Row]:
         """None of a set that may not be republished."""

@@ -85,7 +85,7 @@ def policy(only: Sequence[str] = (), folder: Path | None = None) -> Policy:
 
 def _benchmark(name: str, folder: Path | None) -> tuple[str, str | None]:
     """Its name in receipts and, for one of the user's own, where its questions are."""
-    if (plain := name.lower().replace("-", "_")) in benchmarks.NAMES:
+    if (plain := benchmarks.spelled(name)) in benchmarks.NAMES:
         return plain, None
     from sov33.sources import own
 
@@ -111,8 +111,7 @@ def _gate(path: Path, bench: str, table: dict[str, Any]) -> Gate:
                 f"The `min` of {place} is no number.", 'Write it as 0.7, "70%" or "23/30".'
             ) from None
     gate = settings.shaped(path, f"gates.{bench}", table | {"bench": bench}, Gate)
-    is_rate = display.figure(gate.metric, 1).endswith("%")
-    if not math.isfinite(gate.min) or (is_rate and not 0 <= gate.min <= 1):
+    if not math.isfinite(gate.min) or (display.is_rate(gate.metric) and not 0 <= gate.min <= 1):
         raise BadInput(
             f"No {gate.metric} can be {gate.min:g}, as {place} asks.",
             'Write a rate as 0.7 or "70%".',

@@ -86,10 +86,8 @@ def measure(
         having = [run for run in runs if code in run.languages]
         best[code] = max(having, key=lambda run: (run.shortfall is None, run.languages[code].n))
     languages = {code: _score(run.languages[code]) for code, run in best.items()}
-    correct, n = (
-        sum(it.correct for it in languages.values()),
-        sum(it.n for it in languages.values()),
-    )
+    correct = sum(score.correct for score in languages.values())
+    n = sum(score.n for score in languages.values())
     used = [(run, codes) for run in runs if (codes := [it for it in best if best[it] is run])]
     generation = runs[0].config.experiment.generation
     accuracy, macro = stats.wilson(correct, n), None

@@ -77,7 +77,7 @@ def _visible(value: object) -> object:
 
 
 def _tick(metric: str, value: float) -> str:
-    return f"{value * 100:.4g}%" if display.figure(metric, 1).endswith("%") else f"{value:.4g}"
+    return f"{value * 100:.4g}%" if display.is_rate(metric) else f"{value:.4g}"
 
 
 def _scores(runs: list[Sealed], labels: list[str], gate: Gate | None, mixed: bool) -> Plot:

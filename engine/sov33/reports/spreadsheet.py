@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from sov33 import benchmarks
+from sov33 import benchmarks, display
 from sov33.benchmarks.rows import result_of
 from sov33.records import Row
 from sov33.text import printable
@@ -63,25 +63,16 @@ def _row(run: "Sealed", row: Row) -> list[object]:
 
 def _summary(run: "Sealed") -> Iterator[list[object]]:
     entry, summary = run.entry, run.summary
-    counts = [summary.counts.get(name) for name in ("cut_off", "unanswered", "errors")]
+    counts = [summary.counts.get(name) for name in display.LOSSES]
     parts = [("", "", summary.metrics, [summary.n_questions, summary.n_available, *counts])]
     for kind, groups in summary.groups.items():
         parts += [(kind, name, it.metrics, [it.n, *[None] * 4]) for name, it in groups.items()]
+    names = entry.run_id, entry.model, entry.bench
     terms = entry.protocol, entry.split, entry.judge, entry.git_sha, run.root.content_root
     for kind, group, metrics, sizes in parts:
         for name in sorted(metrics, key=lambda name: name != summary.primary):
             figures = msgspec.structs.astuple(metrics[name])
-            yield [
-                entry.run_id,
-                entry.model,
-                entry.bench,
-                kind,
-                group,
-                name,
-                *figures,
-                *sizes,
-                *terms,
-            ]
+            yield [*names, kind, group, name, *figures, *sizes, *terms]
 
 
 def _lines(heading: Sequence[str], lines: Iterable[Sequence[object]]) -> Iterator[str]:

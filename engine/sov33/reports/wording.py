@@ -19,7 +19,7 @@ Grid = list[list[str]]
 
 def change(metric: str, found: Metric) -> str:
     """A rate changes by percentage points."""
-    scale, unit = (100, " points") if display.figure(metric, 1).endswith("%") else (1, "")
+    scale, unit = (100, " points") if display.is_rate(metric) else (1, "")
     value, low, high = (f"{(it or 0) * scale:+.2f}" for it in (found.value, found.low, found.high))
     return value + unit + ("" if found.low is None else f" ({low} to {high})")
 
@@ -77,9 +77,7 @@ def receipt_grid(runs: "list[Sealed]") -> Grid:
         ["Model", "Benchmark", "Run", "Cut off", "Unanswered", "Errors", "Content root", "Check"]
     ]
     for run in runs:
-        counts = (
-            f"{run.summary.counts.get(it, 0):,}" for it in ("cut_off", "unanswered", "errors")
-        )
+        counts = (f"{run.summary.counts.get(it, 0):,}" for it in display.LOSSES)
         root = run.root
         grid.append([run.label, root.bench, root.run_id, *counts, root.content_root, run.standing])
     return grid

@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryFile
 
-import msgspec
 from msgspec.structs import replace
 
 from sov33 import benchmarks, home, settings, sources
 from sov33.backends import decisions
-from sov33.errors import BadInput, disk_faults
+from sov33.errors import BadInput
 from sov33.options import Options
 from sov33.paths import expanded
+from sov33.receipts.format import pretty
 from sov33.reports.coverage import CoverageReport, coverage_of
 from sov33.runs.jobs import Job
 from sov33.runs.plan import git_sha, make_plan, protocol_for
 from sov33.runs.submit import submit_plans
-from sov33.sources.stored import write_whole
+from sov33.writing import replace_file
 
 _OURS = b'"sov33.coverage/'
 
@@ -66,8 +66,7 @@ def write_report(job: Job, output: Path) -> CoverageReport | None:
     report = coverage_of(job.run_ids)
     if not report.measured:
         return None
-    with disk_faults():
-        write_whole(output, msgspec.json.format(msgspec.json.encode(report)) + b"\n")
+    replace_file(output, pretty(report))
     return report
 
 

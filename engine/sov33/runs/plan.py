@@ -15,7 +15,7 @@ from sov33.backends.base import Identity, JudgeSpec, ModelSpec
 from sov33.backends.judges import judge_spec
 from sov33.benchmarks.base import Benchmark
 from sov33.errors import BadInput
-from sov33.options import Options
+from sov33.options import DECODING, Options
 from sov33.paths import expanded
 from sov33.receipts.digests import tally
 from sov33.records import (
@@ -85,9 +85,7 @@ def load_data(bench: Benchmark, options: Options) -> Data:
 def make_plan(bench: Benchmark, data: Data, options: Options) -> tuple[Plan, list[Item]]:
     protocol, seed = protocol_for(bench, options.protocol), options.seed or 0
     items = seeds.draw(data.items, options.n, seed)
-    given = {
-        name: getattr(options, name) for name in ("max_tokens", "temperature", "top_p", "samples")
-    }
+    given = {name: getattr(options, name) for name in DECODING}
     choosing = protocol in CHOOSING
     if choosing and (options.thinking or options.temperature or (options.samples or 1) > 1):
         raise BadInput(

@@ -131,6 +131,11 @@ def find(bench: str) -> Dataset:
     raise BadInput(f"There is no benchmark {bench!r}.", f"Use: {', '.join(catalog())}.")
 
 
+def withheld(bench: str) -> bool:
+    """Whether the terms of its data forbid republishing the rows."""
+    return bench in catalog() and catalog()[bench].withheld
+
+
 def languages(bench: str) -> list[str]:
     """A multilingual set's languages; empty for any other."""
     return list(find(bench).languages)

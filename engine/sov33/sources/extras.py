@@ -9,6 +9,7 @@ from sov33.errors import Error
 from sov33.sources import remote, stored
 from sov33.sources.catalog import Dataset, Extra
 from sov33.sources.reader import read_text
+from sov33.writing import replace_file
 
 
 def locate(extra: Extra, names: Collection[str], near: Path | None, cache: Path) -> dict[str, Path]:
@@ -57,4 +58,6 @@ def _fetch(extra: Extra, names: list[str], cache: Path) -> None:
                     f"The download of {name} from {extra.repo} does not match its pinned digest.",
                     "Check any mirror or proxy, or put the file in the --data folder.",
                 )
-            stored.write_whole(_cache_path(extra, name, cache), data)
+            kept = _cache_path(extra, name, cache)
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            replace_file(kept, data)

@@ -8,7 +8,8 @@ from typing import IO, Any, cast
 from msgspec import Struct
 
 from sov33.errors import BadInput
-from sov33.sources.record import SURROGATE, fault
+from sov33.sources.record import fault
+from sov33.text import SURROGATE
 
 MAX_LINE = 16 * 2**20
 MAX_DOCUMENT = 128 * 2**20

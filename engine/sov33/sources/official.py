@@ -62,8 +62,6 @@ def _fetch(dataset: Dataset, split: str, language: str | None, cache: Path) -> R
         )
     where = origin(dataset, split, rows, dataset.repo, dataset.revision)
     path = stored.cache_path(cache, dataset, split, language)
-    # Some data may not be shown to others.
-    (cache / dataset.bench).mkdir(mode=0o700, parents=True, exist_ok=True)
     stored.write(path, dataset, rows, where, split, [language] if language else [], {})
     return rows
 

@@ -8,11 +8,10 @@ from typing import Any
 from msgspec import Struct
 
 from sov33 import benchmarks, settings
-from sov33.benchmarks.extraction.numerals import canonical
-from sov33.benchmarks.own import DEFINITION, GRADERS, OPTIONS_SLOT, Definition, compiled
+from sov33.benchmarks.own_definition import DEFINITION, NEEDS, OPTIONS_SLOT, Definition, compiled
 from sov33.benchmarks.templates import slots
 from sov33.errors import BadInput
-from sov33.options import Options
+from sov33.options import DECODING, Options
 from sov33.paths import expanded
 from sov33.receipts.digests import canon, tally
 from sov33.records import Item, Key, Origin, Question
@@ -22,7 +21,7 @@ from sov33.sources.reader import read
 from sov33.sources.record import Record, clean, plain
 
 _NAME = re.compile(r"[\w.-]{1,64}")
-_DEFAULTS = ("max_tokens", "temperature", "top_p", "samples", "system", "thinking", "judge")
+_DEFAULTS = (*DECODING, "system", "thinking", "judge")
 
 
 class Defined(Struct, frozen=True):
@@ -94,7 +93,7 @@ def _problem(name: str, data: object, definition: Definition) -> str | None:
         return "its name must be letters, digits, dots or hyphens, and not one of ours"
     if not isinstance(data, str):
         return "`data` must name its file"
-    for field in GRADERS[grader].needs:
+    for field in NEEDS[grader]:
         if not getattr(definition, field):
             return f"the {grader} grader needs `{field}`"
     for field, user in (("options", "choice"), ("pattern", "regex"), ("rubric", "judge")):
@@ -133,6 +132,8 @@ def _options(row: Record, columns: tuple[str, ...]) -> dict[str, list[str]]:
 def _gold(row: Record, column: str, grader: str, question: dict[str, Any]) -> str:
     gold = row.text(column).strip()
     if grader == "number":
+        from sov33.benchmarks.extraction.numerals import canonical
+
         if not re.fullmatch(
             r"[-+−]?[$€£]?([0-9]+|[1-9][0-9]{0,2}(,[0-9]{3})+)?(\.[0-9]+)?%?", gold
         ):

@@ -54,12 +54,9 @@ def prepare(
         # Only one protocol needs these, so a local copy may go without them.
         with suppress(*([Error] if data else [])):
             files |= prompt_files(dataset, copy, cache)
-        source = stored.write(
+        return stored.write(
             output, dataset, copy.rows, copy.origin, copy.split, copy.languages, files
         )
-        if dataset.withheld:
-            output.chmod(0o600)
-        return source
 
 
 def _at_revision(dataset: Dataset, revision: str | None) -> Dataset:

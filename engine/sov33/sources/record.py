@@ -11,9 +11,9 @@ from typing import Any
 from msgspec import Struct
 
 from sov33.errors import BadInput
+from sov33.text import well_formed
 
 MAX_DEPTH = 32
-SURROGATE = re.compile("[\ud800-\udfff]")
 WHOLE = re.compile(r"\s*([-+]?[0-9]{1,18})(?:\.0*)?\s*")
 
 
@@ -32,7 +32,7 @@ def whole(text: str) -> int | None:
 def clean(value: Any, depth: int = 0) -> Any:
     """Make a value fit canonical JSON. NaN is how pandas writes a missing cell."""
     if isinstance(value, str):
-        return value if value.isascii() else SURROGATE.sub("\ufffd", value)
+        return value if value.isascii() else well_formed(value)
     if isinstance(value, int):
         return value if abs(value) < 2**53 else str(value)
     if isinstance(value, float):

@@ -1,16 +1,16 @@
 """Normalized rows on disk with a `.source.json` beside them: prepared files and the cache."""
 
 import hashlib
-import os
 from pathlib import Path
-from uuid import uuid4
 
 import msgspec
 from msgspec import Struct
 
+from sov33.receipts.format import pretty
 from sov33.records import Item, Origin
 from sov33.sources.catalog import Dataset
 from sov33.sources.normalize import Rows
+from sov33.writing import replace_file
 
 SCHEMA = "sov33.source/v1"
 """Raise the version whenever items come out differently: older copies are then made again."""
@@ -46,20 +46,6 @@ def sha256(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def write_whole(path: Path, data: bytes) -> None:
-    """Readers, and other writers, see the old file or the new one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid4().hex}.tmp")
-    try:
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
 def write(
     path: Path,
     dataset: Dataset,
@@ -85,8 +71,9 @@ def write(
         excluded=rows.excluded,
         files=files,
     )
-    write_whole(path, data)
-    write_whole(source_path(path), msgspec.json.format(msgspec.json.encode(source)) + b"\n")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    replace_file(path, data, private=dataset.withheld)
+    replace_file(source_path(path), pretty(source))
     return source
 
 

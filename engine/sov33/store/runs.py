@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from sov33 import home
 from sov33.errors import BadInput
 from sov33.receipts import format as fmt
-from sov33.records import Metric
+from sov33.records import Config, Metric
 from sov33.store import locks
 from sov33.store.db import Db
 from sov33.store.workers import Pulse, RunPulse
@@ -170,6 +170,13 @@ def put_document(db: Db, run_id: str, name: str, body: bytes) -> None:
 def documents(db: Db, run_id: str) -> dict[str, bytes]:
     query = "SELECT name, CAST(body AS BLOB) FROM documents WHERE run_id = ?"
     return dict(db.execute(query, (run_id,)))
+
+
+def config(db: Db, run_id: str) -> Config | None:
+    """Nothing for one that is missing or damaged: `verify` says how."""
+    with suppress(KeyError, msgspec.DecodeError):
+        return msgspec.json.decode(documents(db, run_id)[fmt.CONFIG], type=Config)
+    return None
 
 
 def summary(db: Db, run_id: str) -> str | None:

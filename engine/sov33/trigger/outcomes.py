@@ -11,9 +11,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sov33 import home
-from sov33.receipts.folder import replace_file
 from sov33.reports.gating import Decision
 from sov33.trigger.pushes import Contents, Push
+from sov33.writing import replace_file
 
 State = Literal["skipped", "waiting", "running", "interrupted", "passed", "not passed", "error"]
 _DOCUMENTATION = "only documentation changed"

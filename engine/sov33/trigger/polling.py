@@ -6,9 +6,9 @@ from contextlib import suppress
 import msgspec
 
 from sov33.errors import Error
-from sov33.receipts.folder import replace_file
 from sov33.trigger.pushes import Push, push_of
 from sov33.trigger.repository import Repository
+from sov33.writing import replace_file
 
 
 def poll(repository: Repository) -> Iterator[Push]:

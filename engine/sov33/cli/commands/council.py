@@ -88,9 +88,9 @@ def endorse(
     Example:
       sov33 council endorse run.zip --roster roster.json --check replay
     """
-    from sov33.receipts import folder
     from sov33.receipts.format import pretty
     from sov33.runs.checks import endorsing
+    from sov33.writing import replace_file
 
     def check() -> "Verification":
         if method == "verify":
@@ -103,7 +103,7 @@ def endorse(
     if signed is not None:
         parts = (verification.signature or "", signed.endorsements[0].member)
         output = output or Path("endorsement-{}-{}.json".format(*(it[2:10] for it in parts)))
-        folder.replace_file(output, pretty(signed))
+        replace_file(output, pretty(signed))
     if as_json:
         emit(checks.fields(verification) | {"endorsement": signed and str(output)})
     else:

@@ -77,9 +77,9 @@ def _task(task: "Measured", subjects: bool) -> list[tuple[str, ...]]:
 
 
 def _run(run: "Receipt") -> str:
-    from sov33.display import counts
+    from sov33.display import LOSSES, counts
 
-    lost = {name: n for name in ("cut_off", "unanswered", "errors") if (n := run.counts.get(name))}
+    lost = {name: n for name in LOSSES if (n := run.counts.get(name))}
     notes = [f"run {run.run_id}", counts(lost), "imported" * (run.repeatability == "imported")]
     return ", ".join(filter(None, notes))
 

@@ -53,7 +53,6 @@ def command(
     from sov33.cli.follow import attend
     from sov33.runs.evaluating import check_output, write_report
 
-    flags.check_placement(detach, foreground)
     if model and named:
         raise click.UsageError(f"{model} and {named} both name the model. Files follow --data.")
     if output and detach:

@@ -40,8 +40,8 @@ def command(
       sov33 export 3fa9 --output gsm8k.zip
       sov33 export ./released ./checkpoint-9000 --format html --output report.html
     """
-    from sov33.receipts.folder import replacing
     from sov33.runs.checks.transfer import export_receipt
+    from sov33.writing import replacing
 
     if form is None and (len(runs) > 1 or summary):
         raise click.UsageError("Without --format, give one RUN and no --summary.")

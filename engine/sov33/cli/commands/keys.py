@@ -114,12 +114,12 @@ def publish(name: str, title: str | None, output: Path | None, as_json: bool) ->
       sov33 keys publish lab --output keys.json
     """
     from sov33.keys import managing
-    from sov33.receipts import folder
     from sov33.receipts.format import pretty
+    from sov33.writing import replace_file
 
     listed = managing.publish(name, title)
     if output is not None:
-        folder.replace_file(output, pretty(listed))
+        replace_file(output, pretty(listed))
     emit(listed) if as_json else say(str(output or pretty(listed).decode().rstrip()))
 
 

@@ -23,6 +23,5 @@ def command(run: str, detach: bool, foreground: bool, as_json: bool, **given: An
     """
     from sov33.cli.follow import attend
 
-    flags.check_placement(detach, foreground)
     job = sov33.rescore(run, flags.options(given), foreground=foreground)
     raise SystemExit(attend(job, detach=detach, as_json=as_json))

@@ -25,6 +25,5 @@ def command(
     """
     from sov33.cli.follow import attend
 
-    flags.check_placement(detach, foreground)
     job = sov33.resume(run, flags.options(given), finalize=finalize, foreground=foreground)
     raise SystemExit(attend(job, detach=detach, as_json=as_json))

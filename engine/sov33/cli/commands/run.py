@@ -33,7 +33,6 @@ def command(
     Example:
       sov33 run Qwen/Qwen3-1.7B gsm8k --n 200
     """
-    flags.check_placement(detach, foreground)
     models = [model] if os.path.exists(model) else model.split(",")  # noqa: PTH110
     if not all(models):
         raise click.UsageError("MODEL has an empty name.")

@@ -36,6 +36,5 @@ def command(
     """
     from sov33.cli.follow import attend
 
-    flags.check_placement(detach, foreground)
     job = sov33.score(bench, replies, flags.options(given), model=model, foreground=foreground)
     raise SystemExit(attend(job, detach=detach, as_json=as_json))

@@ -19,6 +19,7 @@ from sov33.receipts.verify import check_council
 from sov33.runs.checks.opening import open_receipt
 from sov33.store import runs
 from sov33.store.db import opened, transaction
+from sov33.writing import replace_file
 
 
 def create_roster(name: str, members: Sequence[str], output: Path) -> Roster:
@@ -30,7 +31,7 @@ def create_roster(name: str, members: Sequence[str], output: Path) -> Roster:
         raise BadInput(f"Cannot make that roster: {error}.") from error
     if output.is_file() and folder.read_whole(output) != fmt.pretty(roster):
         raise BadInput(f"{output} is there already.", "Remove it, or choose another with --output.")
-    folder.replace_file(output, fmt.pretty(roster))
+    replace_file(output, fmt.pretty(roster))
     return trust_roster(output)
 
 
@@ -81,9 +82,9 @@ def merge(run: str, paths: Sequence[Path]) -> tuple[Council, Check]:
     place = source.run.folder if source.run else run
     if place and Path(place).is_dir():
         # A root that claims nothing suits any council, so the folder holds after each write.
-        folder.replace_file(Path(place) / fmt.ROOT, fmt.pretty(replace(root, bft_council=None)))
+        replace_file(Path(place) / fmt.ROOT, fmt.pretty(replace(root, bft_council=None)))
         for name, body in changed.items():
-            folder.replace_file(Path(place) / name, body)
+            replace_file(Path(place) / name, body)
     if source.run:
         with opened() as db, transaction(db):
             for name, body in changed.items():

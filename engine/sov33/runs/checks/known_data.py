@@ -5,13 +5,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from sov33 import benchmarks, home, seeds, sources
+from sov33.benchmarks.own_definition import DEFINITION, definition_of
 from sov33.errors import BadInput, Error
 from sov33.receipts import format as fmt
 from sov33.receipts.digests import tally
 from sov33.receipts.integrity import check_documents, check_root
 from sov33.records import Config, Generation, Item
 from sov33.sources.base import Data, DataRequest, Reference
-from sov33.sources.catalog import catalog
+from sov33.sources.catalog import catalog, withheld
 
 
 def load_data(generation: Generation, path: str | None) -> Data:
@@ -55,9 +56,7 @@ class KnownData:
         self._data, self.data_given = data, data is not None
 
     def withheld(self, bench: str) -> bool | None:
-        if bench in catalog():
-            return catalog()[bench].withheld
-        return False if benchmarks.exists(bench) else None
+        return withheld(bench) if benchmarks.exists(bench) else None
 
     def reference(self, config: Config) -> Reference:
         generation = config.experiment.generation
@@ -85,7 +84,6 @@ def _is_own(generation: Generation) -> bool:
 
 def _own_data(generation: Generation, path: str) -> Data:
     """`path` is a user's whole benchmark, or only its table."""
-    from sov33.benchmarks.own import DEFINITION, definition_of
     from sov33.sources import own
 
     if path.lower().endswith(".toml") and (defined := own.find(path)):

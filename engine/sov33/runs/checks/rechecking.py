@@ -6,6 +6,7 @@ A receipt may name a Hub model and a commit. It cannot name a path or an address
 import os
 import re
 from collections.abc import Iterator
+from typing import get_args
 
 import msgspec
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from msgspec.structs import replace
 from sov33.backends import family
 from sov33.backends.base import Backend, ModelSpec
 from sov33.errors import BadInput
-from sov33.options import Options
+from sov33.options import DECODING, Dtype, Options
 from sov33.receipts import format as fmt
 from sov33.receipts.integrity import Signed
 from sov33.receipts.regrade import benchmark_of
@@ -25,9 +26,7 @@ from sov33.runs.checks.opening import Opened
 
 _HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _COMMIT = re.compile("[0-9a-f]{40}")
-_DTYPES = ("bfloat16", "float16", "float32")
 _SIGNERS = {"demo": "the demo key, which proves no origin", "unknown": "an unknown key"}
-_DECODING = ("max_tokens", "temperature", "top_p", "samples")
 
 
 def receipt_checks(verification: Verification) -> list[Check]:
@@ -49,7 +48,7 @@ def obstacle(signed: Signed) -> Check | None:
     if generation.model.weights is None:
         detail = "its replies came from a service or a file, so it names no weights"
         return Check("model", "unconfirmed", detail)
-    settings = {name: getattr(decoding, name) for name in _DECODING}
+    settings = {name: getattr(decoding, name) for name in DECODING}
     try:
         msgspec.convert(settings | {"context": generation.context}, Options)
     except msgspec.ValidationError as error:
@@ -72,7 +71,7 @@ def model_spec(source: Opened, config: Config, model: str | None, options: Optio
     same = Options(
         backend=used if anywhere else None,
         device="cpu" if anywhere and environment.stack.get("device") == "cpu" else None,
-        dtype=generation.dtype if generation.dtype in _DTYPES else None,  # type: ignore[arg-type]
+        dtype=next((it for it in get_args(Dtype) if it == generation.dtype), None),
         context=generation.context,
     )
     own = _own_spec(source)

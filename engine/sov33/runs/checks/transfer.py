@@ -19,9 +19,10 @@ from sov33.receipts.verdicts import Verification
 from sov33.records import Row
 from sov33.runs.checks.opening import is_path, open_receipt
 from sov33.runs.checks.verifying import verify_opened
-from sov33.sources.catalog import catalog
+from sov33.sources import catalog
 from sov33.store import progress, runs
 from sov33.store.db import Db, opened, transaction
+from sov33.writing import replacing
 
 _STEPS_AT_ONCE = 200
 _RUN_ID = re.compile("[0-9a-f]{12}")
@@ -40,7 +41,7 @@ def export(run: str, output: str | None = None) -> Path:
         name = root.run_id if _RUN_ID.fullmatch(root.run_id) else "run"
         path = expanded(output or ".")
         path = path / f"{name}.zip" if path.is_dir() else path
-        with folder.replacing(path) as file:
+        with replacing(path) as file:
             bundle.write(file, _publishable(source.receipt, root), name)
     return path
 
@@ -80,7 +81,7 @@ def _exportable(receipt: fmt.Receipt) -> fmt.Root:
 
 
 def _publishable(receipt: fmt.Receipt, root: fmt.Root) -> fmt.Receipt:
-    withheld = root.withheld or (root.bench in catalog() and catalog()[root.bench].withheld)
+    withheld = root.withheld or catalog.withheld(root.bench)
     return msgspec.structs.replace(receipt, rows=None) if withheld else receipt
 
 
