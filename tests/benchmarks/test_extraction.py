@@ -1,8 +1,11 @@
 """Forms of reply, model-written and model-labelled. A label is what a careful reader takes."""
 
+import re
+
 import pytest
 
 from sov33.benchmarks import find
+from sov33.benchmarks.extraction.numerals import canonical
 from sov33.benchmarks.extraction.reader import REQUESTED
 from tests.benchmarks.scoring import jsonl, lettered, turn
 
@@ -301,3 +304,36 @@ def test_sequences():
         "Answer: <words>": None,
     }
     assert not misread("bbh:word_sorting", cases)
+
+
+@pytest.mark.parametrize(
+    ("asked", "reply", "answer"),
+    [
+        ("How much does she make every day?", "She makes $18 per day, or $126 per week.", "18"),
+        ("How much does she make per week?", "The answer is $18 a day, or $126 a week.", "126"),
+        ("How much does she make every day?", "She earns $18 daily and $126 weekly.", "18"),
+        ("How many minutes does it take?", "It takes 90 minutes, or 1.5 hours.", "90"),
+        ("How many minutes does it take?", "Answer: 1.5 hours (90 minutes)", "90"),
+        ("How long does it take?", "Answer: 1.5 hours (90 minutes)", "1.5"),
+        ("How many pens has she?", "Ann has 12 pens worth 24 dollars.", "12"),
+        ("How many hours will it take?", "It takes 15 hours to clean 45 rooms.", "15"),
+        ("How far is it?", "He left at 22, and since he came at 32, it is 32-22=10 miles.", "10"),
+        ("Find $m+n$.", "It is \\boxed{\\frac{25}{8}}. Thus m + n = 25 + 8 = 33.", "33"),
+        ("Find $m+n$.", "It is \\boxed{33}. Here m+n = 25+8.", "33"),
+        ("Find the remainder of N.", "N = \\boxed{5694}. The remainder is 694.", "694"),
+        ("Find N.", "N = \\boxed{5694}. The remainder is 694.", "5694"),
+    ],
+)
+def test_the_question_says_which_of_two_numbers_is_the_result(asked, reply, answer):
+    assert find("gsm8k").read({"text": asked}, turn(reply), "sov33").answer == answer
+
+
+def test_the_result_is_found_in_peoples_solutions_without_their_answer_line(shared):
+    """Most of the rest end in a slip, or in dollars where cents were asked."""
+    rows = jsonl(shared / "data/gsm8k/test.jsonl.gz")
+    right = 0
+    for row in rows:
+        working, _, gold = re.sub("<<.*?>>", "", row["answer"]).rpartition("####")
+        reading = find("gsm8k").read({"text": row["question"]}, turn(working), "sov33")
+        right += bool(reading) and reading.answer == canonical(gold)
+    assert right > 0.99 * len(rows)

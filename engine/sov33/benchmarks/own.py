@@ -65,6 +65,8 @@ class _Ruled(Own, ExactMatch):
 
 
 class _Number(_Ruled):
+    scorer = 2
+
     def read(self, question: Question, turn: Turn, protocol: str) -> Reading | None:
         reader = NumberReader("\n".join(sorted(question["cells"].values())))
         return reader.read(turn.text or "", cut_off=turn.finish == "length")

@@ -2,18 +2,19 @@
 
 import re
 from functools import cached_property
+from itertools import islice
 
 from sov33.benchmarks.base import Reading
 from sov33.benchmarks.extraction.announcing import CONCLUSION, announcements, still_working
+from sov33.benchmarks.extraction.asked import Asked, asked_by
 from sov33.benchmarks.extraction.marks import WINDOW, Mark, plain
 from sov33.benchmarks.extraction.numerals import NUMBER, reading_of, value_of
 from sov33.benchmarks.extraction.quantities import (
     EQUALS,
     LIST_ITEM,
-    Asked,
     Number,
-    asked_by,
     in_sentence,
+    in_unit_asked,
     standing_alone,
 )
 from sov33.benchmarks.extraction.reader import REQUESTED, UNDECIDED, Reader
@@ -23,6 +24,7 @@ from sov33.benchmarks.extraction.sentences import (
     REMARK,
     SENTENCE_END,
     last_sentences,
+    sentences,
 )
 
 _LAST_LINE = re.compile(r"Answer:\s{0,20}(-?[\d,]*\.?\d+)\.?\Z", re.ASCII)
@@ -36,6 +38,8 @@ _LEAD = re.compile(
 _CLAUSE_END = re.compile(r"[.!;] |,? \(?(?:because|since|as|which|i\.e)\b| \((?=[^()]{0,200}=)")
 _SUBJECT = re.compile(r" \w+ (?:are|have|has|hold|cost|make|weigh|contain|equal|need|take)s? .*\d")
 _OPERATOR = re.compile(r"[-+*/×÷\\\d^]")
+_CONTEST_ANSWER = re.compile(r"[0-9]{1,3}")
+_NEAR = 100
 _DIGIT = re.compile(r"[0-9]")
 _NOT_GIVING = re.compile(r"\?|[ -]digit")
 
@@ -88,6 +92,18 @@ class NumberReader(Reader):
             if reading:
                 return self._announced(text, start, (begin, end)) or reading
         return None
+
+    def settled(self, text: str, reading: Reading) -> Reading:
+        """The same result in the form that was asked for, where the reply also gives that."""
+        start, end = reading.span
+        if (target := self._asked.target) and not _CONTEST_ANSWER.fullmatch(reading.answer):
+            for begin, stop in islice(last_sentences(text, end), 1):
+                if begin > end and target in text[begin:stop].replace(" ", ""):
+                    return in_sentence(text, begin, stop, "last sentence", self._asked) or reading
+        near = sentences(text, max(0, start - _NEAR), end + _NEAR)
+        begin, stop = next((span for span in near if span[1] >= end), reading.span)
+        fit = in_unit_asked(text, begin, stop, start, self._asked)
+        return reading_of(fit, reading.rule) if fit else reading
 
     def _announced(self, text: str, start: int, closing: tuple[int, int]) -> Reading | None:
         spans = announcements(text, start, closing, self.question)

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable
-
-from msgspec import Struct
+from itertools import pairwise
 
 from sov33.benchmarks.base import Reading
+from sov33.benchmarks.extraction.asked import Asked, unit_words
 from sov33.benchmarks.extraction.numerals import NUMBER, reading_of, value_of
 from sov33.benchmarks.extraction.reader import UNDECIDED
 
@@ -28,7 +28,7 @@ _OPERATION = re.compile(
 _ASIDE = re.compile(r"\((?=[^()]{0,200}[a-z]{3})[^()]{0,200}\)|<<[^<>]{0,200}>>")
 _REASON = re.compile(r" \(?(?:because|since|as|which|i\.e)\b|(?<=[a-z]): (?=\d[^=]* and \d[^=]*$)")
 _CONCLUDES = re.compile(
-    r"\b(?:so|therefore|thus|then|means|gives|makes|leaves|rounds|produces)\b"
+    r"\b(?:so|therefore|thus|then|means|meaning|gives|makes|leaves|rounds|produces)\b"
     r"|\bis (?:\w+ ){0,2}[$*\\(]{0,4}-?\d"
 )
 _NOT_A_VALUE = re.compile(
@@ -41,22 +41,31 @@ _CIRCUMSTANCE = re.compile(
     r"|not|out of|instead of|by \w+ing|the|each|these|those|his|her|their)[ $\\(]{1,4}$",
     re.IGNORECASE,
 )
-_FOR_MONEY = re.compile(r"(?i:how much|dollars|profit|cost|price)[^.?]*\?\s*$")
+_UNIT = re.compile(r"[*$]{0,2}(?:[ /][A-Za-z]{1,15}){1,3}")
+_RESTATED = re.compile(
+    rf"({_UNIT.pattern}?)\**(?:,? (?:or|worth|which is|that is,?|i\.e\.,?) |(?<=ly) and | \()"
+    r"(?:about )?[*$\\]{0,3}"
+)
 _DOLLARS = re.compile(r"\$$")
 _QUALIFIER = re.compile(r"(?:st|nd|rd|th)\b|-[a-z]{3}| (?:more|less|fewer) than")
 
 
-class Asked(Struct, frozen=True):
-    """What a question says about its result."""
+def in_unit_asked(text: str, start: int, end: int, at: int, asked: Asked) -> Number | None:
+    """Of one amount given two ways, as in "90 minutes, or 1.5 hours", the way that was asked.
 
-    given: set[str]
-    """Its own numbers, which are seldom the result."""
-    money: bool
-
-
-def asked_by(question: str) -> Asked:
-    money = "$" in question and bool(_FOR_MONEY.search(question[-200:]))
-    return Asked({value_of(number) for number in NUMBER.finditer(question)}, money)
+    `at` is where the number that was read begins, which must be one of the two.
+    """
+    numbers = [number for number in NUMBER.finditer(text, start, end) if not number["words"]]
+    for one, other in pairwise(numbers):
+        between = _RESTATED.fullmatch(text, one.end(), other.start())
+        if between and at in (one.start(), other.start()):
+            after = _UNIT.match(text, other.end(), end)
+            units = unit_words(between[1]), unit_words(after[0] if after else "")
+            fits = [bool(asked.words & (own - rest)) for own, rest in (units, units[::-1])]
+            fit = one if fits[0] else other
+            if all(units) and fits[0] != fits[1] and value_of(fit) not in asked.given:
+                return fit
+    return None
 
 
 def standing_alone(text: str, number: Number, end: int, rule: str) -> Reading:
@@ -108,12 +117,20 @@ def in_sentence(text: str, start: int, end: int, rule: str, asked: Asked) -> Rea
     ):
         return UNDECIDED
     prefer(lambda n: asked.money and follows(_DOLLARS, n) and value_of(n) not in asked.given)
+    prefer(lambda n: _counts(text, n, asked) and value_of(n) not in asked.given)
     prefer(lambda n: not _QUALIFIER.match(text, n.end()))
     prefer(lambda n: not follows(_CIRCUMSTANCE, n))
     prefer(lambda n: value_of(n) not in asked.given)
     return reading_of(numbers[-1], rule)
 
 
+def _counts(text: str, number: Number, asked: Asked) -> bool:
+    """Whether it is of the very thing that "how many" asks about."""
+    unit = _UNIT.match(text, number.end())
+    return bool(unit and asked.counted & unit_words(unit[0].split()[0]))
+
+
 def _works_out(text: str, reason: re.Match[str], end: int) -> bool:
-    """An equation after "as" gives the result; one after "because" only defends it."""
-    return reason[0].endswith((" as", "which")) and bool(EQUALS.search(text, reason.end(), end))
+    """An equation after "as" or "and since" gives the result. After "because" it defends it."""
+    leads = reason[0].endswith((" as", "which")) or text.endswith(" and", 0, reason.start())
+    return leads and bool(EQUALS.search(text, reason.end(), end))

@@ -54,6 +54,10 @@ class Reader(ABC):
     def unmarked(self, text: str, start: int, cut_off: bool) -> Reading | None:
         """The answer of a reply that marks none from `start` on."""
 
+    def settled(self, text: str, reading: Reading) -> Reading:
+        """A last look at an answer that was not in the requested form."""
+        return reading
+
     def read(self, reply: str, *, cut_off: bool = False) -> Reading | None:
         whole = plain(reply).rstrip()
         text = self._own_part(whole).rstrip()
@@ -67,7 +71,7 @@ class Reader(ABC):
         end = reading.span[1]
         if retraction := _RETRACTION.match(text, end, end + WINDOW):
             return None if cut_off else self.unmarked(text, retraction.end(), cut_off) or reading
-        return reading
+        return self.settled(text, reading)
 
     def _last_marked(self, text: str) -> Reading | None:
         return next(filter(None, (self.at(text, mark) for mark in marks_from_last(text))), None)
