@@ -10,6 +10,7 @@ from sov33.backends.endpoint.chat import Chat, Said, chat_completion
 from sov33.backends.endpoint.pool import Pool
 from sov33.backends.endpoint.prices import Bill
 from sov33.backends.endpoint.server import Server
+from sov33.backends.judges import claude
 from sov33.benchmarks.base import JudgeRequest
 from sov33.records import Judge, Message, Verdict
 
@@ -20,15 +21,9 @@ _LOGPROBS = ("logprobs", "top_logprobs")
 
 class Client:
     def __init__(self, name: str, served_name: str, address: Address, concurrency: int) -> None:
-        if address.vendor is ANTHROPIC and address.url == ANTHROPIC.url:
-            import anthropic
-
-            from sov33.backends.judges.claude import message
-
-            server, send = Server(address, anthropic), message
-        else:
-            server, send = Server(address), chat_completion
-        self._chat = Chat(Pool([server], concurrency), served_name, send)
+        native = address.vendor is ANTHROPIC and address.url == ANTHROPIC.url
+        send = claude.message if native else chat_completion
+        self._chat = Chat(Pool([Server(address)], concurrency), served_name, send)
         self._bill = Bill(served_name, address, "judge_")
         self._thinks = False
         self.judge, self.url = Judge(name, logprobs=False), address.url
