@@ -1,6 +1,7 @@
 """Grade replies that exist already. Each becomes a run that lacks only its grades."""
 
-from collections.abc import Iterable, Sequence
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -14,15 +15,15 @@ from sov33.errors import BadInput
 from sov33.options import Options
 from sov33.paths import expanded
 from sov33.receipts import format as fmt
-from sov33.receipts.digests import digest, fingerprint, to_hex
+from sov33.receipts.digests import fingerprint
 from sov33.records import Config, Generation, Item, ModelId, Turn
 from sov33.runs import control, jobs
 from sov33.runs.jobs import Job, JobSpec
 from sov33.runs.plan import PLAN, Plan, configure, git_sha, make_plan
-from sov33.runs.replies import NO_REPLY, Replies, read_replies
+from sov33.runs.replies import Replies, read_replies
 from sov33.runs.selecting import open_benchmark
 from sov33.store import rows, runs
-from sov33.store.db import opened, transaction
+from sov33.store.db import Db, opened, transaction
 from sov33.text import well_formed
 
 Answered = tuple[Item, list[list[Turn]]]
@@ -45,17 +46,19 @@ def score(
         raise BadInput("The likelihood protocol needs the model itself.", "Use `sov33 run`.")
     benchmark, data, options = open_benchmark(bench, options)
     question = data.items[0].question
-    given = read_replies(path, data.items, benchmark.turns(question))
-    plan, items = make_plan(benchmark, data, options)
-    expected = len(benchmark.temperatures(question, plan.decoding_for(None)))
-    if options.samples is not None and given.samples > expected:
-        raise BadInput(f"{path} has {given.samples} samples, and --samples is {expected}.")
-    if options.samples is None and given.samples != expected:
-        plan, items = make_plan(benchmark, data, replace(options, samples=given.samples))
-    config = imported_config(plan, well_formed(Path(name).name if Path(name).is_dir() else name))
-    generation = config.experiment.generation
-    answered = [(item, _samples(benchmark, item, generation, given)) for item in items]
-    return submit_replies(plan, config, answered, options, _gaps(answered, given), foreground)
+    with read_replies(path, data.items, benchmark.turns(question)) as given:
+        plan, items = make_plan(benchmark, data, options)
+        expected = len(benchmark.temperatures(question, plan.decoding_for(None)))
+        if options.samples is not None and given.samples > expected:
+            raise BadInput(f"{path} has {given.samples} samples, and --samples is {expected}.")
+        if options.samples is None and given.samples != expected:
+            plan, items = make_plan(benchmark, data, replace(options, samples=given.samples))
+        name = well_formed(Path(name).name if Path(name).is_dir() else name)
+        config = imported_config(plan, name)
+        generation = config.experiment.generation
+        answered = ((item, _samples(benchmark, item, generation, given)) for item in items)
+        notices = _gaps(benchmark, items, generation, given)
+        return submit_replies(plan, config, answered, options, notices, foreground)
 
 
 def imported_config(plan: Plan, model: str) -> Config:
@@ -67,7 +70,7 @@ def imported_config(plan: Plan, model: str) -> Config:
 def submit_replies(
     plan: Plan,
     config: Config,
-    answered: Sequence[Answered],
+    answered: Iterable[Answered],
     options: Options,
     notices: list[str],
     foreground: bool,
@@ -80,25 +83,38 @@ def submit_replies(
         concurrency=options.concurrency,
     )
     verify_key = keys.signer(spec.key).verify_key
-    # Row by row, as the JSON of all of them would double the memory.
-    content = to_hex(digest(b"".join(digest(msgspec.json.encode(row)) for row in answered)))
-    essence = replace(plan, out=None)
-    command = fingerprint([environment.model, environment.parent, verify_key, essence, content])
     run_id = jobs.new_id()
-    with opened() as db:
+    with opened() as db, transaction(db):
+        runs.add(db, run_id, environment.model, plan.bench, plan.selected.count, verify_key, None)
+        content, essence = _store(db, run_id, answered), replace(plan, out=None)
+        command = fingerprint([environment.model, environment.parent, verify_key, essence, content])
         if unfinished := runs.unfinished(db, command):
-            return control.resume(unfinished[0].id, options, foreground=foreground)
-        with transaction(db):
-            runs.add(db, run_id, environment.model, plan.bench, len(answered), verify_key, command)
-            rows.add_items(db, run_id, [item for item, _ in answered])
-            for i, (_, samples) in enumerate(answered):
-                for sample, turns in enumerate(samples):
-                    for t, turn in enumerate(turns):
-                        rows.put_reply(db, run_id, i, sample, t, turn)
+            runs.remove(db, run_id)
+        else:
+            runs.set_command(db, run_id, command)
             runs.put_document(db, run_id, PLAN, msgspec.json.encode(plan))
             runs.put_document(db, run_id, fmt.CONFIG, fmt.pretty(config))
             lease = jobs.enqueue(db, [(spec, [run_id])], keep_warm=0, alone=True)
+    if unfinished:
+        return control.resume(unfinished[0].id, options, foreground=foreground)
     return jobs.start([run_id], notices, lease, foreground=foreground)
+
+
+def _store(db: Db, run_id: str, answered: Iterable[Answered]) -> str:
+    """Write a reply at a time, and return a digest by which the same replies find their run."""
+    items, content = [], hashlib.sha256()
+
+    def replies() -> Iterator[tuple[int, int, int, bytes]]:
+        for i, (item, samples) in enumerate(answered):
+            items.append(item)
+            for sample, turns in enumerate(samples):
+                for t, turn in enumerate(turns):
+                    content.update(body := msgspec.json.encode(turn))
+                    yield i, sample, t, body
+
+    rows.add_replies(db, run_id, replies())
+    rows.add_items(db, run_id, items)
+    return content.hexdigest()
 
 
 def _unloadable(model: str) -> ModelSpec:
@@ -114,23 +130,23 @@ def _samples(
         turns: list[Turn] = []
         for t in range(bench.turns(item.question)):
             messages = conversation(bench, item.question, generation, turns)
-            turns.append(
-                replace(given.turns.get((item.id, sample, t), NO_REPLY), messages=messages)
-            )
+            turns.append(replace(given.turn(item.id, sample, t), messages=messages))
         samples.append(turns)
     return samples
 
 
-def _gaps(answered: Iterable[Answered], given: Replies) -> list[str]:
-    wanted = {
-        (item.id, sample, t)
-        for item, samples in answered
-        for sample, turns in enumerate(samples)
-        for t in range(len(turns))
-    }
+def _gaps(
+    bench: Benchmark, items: Sequence[Item], generation: Generation, given: Replies
+) -> list[str]:
+    found = [
+        given.has(item.id, sample, t)
+        for item in items
+        for sample in range(len(bench.temperatures(item.question, generation.decoding)))
+        for t in range(bench.turns(item.question))
+    ]
     notices = []
-    if missing := len(wanted - given.turns.keys()):
-        notices.append(f"{missing:,} of {len(wanted):,} replies are missing, and so unanswered.")
-    if spare := len(given.turns.keys() - wanted):
+    if missing := found.count(False):
+        notices.append(f"{missing:,} of {len(found):,} replies are missing, and so unanswered.")
+    if spare := given.count - found.count(True):
         notices.append(f"{spare:,} replies are to questions outside the sample, and are left out.")
     return notices

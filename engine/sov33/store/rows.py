@@ -1,6 +1,6 @@
 """A run's questions on their way to signed rows: items, replies, failures, rows and links."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 from msgspec import Struct
@@ -23,8 +23,8 @@ class Mark(Struct, frozen=True, gc=False):
 
 
 def add_items(db: Db, run_id: str, items: Sequence[Item]) -> None:
-    values = ((run_id, i, msgspec.json.encode(item).decode()) for i, item in enumerate(items))
-    db.executemany("INSERT INTO items VALUES (?, ?, ?)", values)
+    values = ((run_id, i, msgspec.json.encode(item)) for i, item in enumerate(items))
+    db.executemany("INSERT INTO items VALUES (?, ?, CAST(? AS TEXT))", values)
 
 
 def open_rows(db: Db, run_id: str) -> list[int]:
@@ -33,34 +33,42 @@ def open_rows(db: Db, run_id: str) -> list[int]:
 
 
 def item(db: Db, run_id: str, i: int) -> Item | None:
-    found = db.execute("SELECT item FROM items WHERE run_id = ? AND i = ?", (run_id, i)).fetchone()
-    return msgspec.json.decode(found[0], type=Item) if found else None
+    return items(db, run_id, [i]).get(i)
 
 
-def open_page(
-    db: Db, run_id: str, wanted: Sequence[int]
-) -> tuple[dict[int, Item], dict[tuple[int, int], list[Turn]]]:
-    """Some unsigned rows' items, and their turns so far by row and sample."""
-    among = f"run_id = ? AND i IN ({','.join(map(str, wanted))})"
-    items = {
-        i: msgspec.json.decode(body, type=Item)
-        for i, body in db.execute(f"SELECT i, item FROM items WHERE {among}", (run_id,))
-    }
-    turns: dict[tuple[int, int], list[Turn]] = {}
-    query = f"SELECT i, sample, body FROM replies WHERE {among} ORDER BY i, sample, turn"
+def items(db: Db, run_id: str, wanted: Sequence[int]) -> dict[int, Item]:
+    query = f"SELECT i, item FROM items WHERE run_id = ? AND {_among(wanted)}"
+    return {i: msgspec.json.decode(body, type=Item) for i, body in db.execute(query, (run_id,))}
+
+
+def turns(db: Db, run_id: str, wanted: Sequence[int]) -> Iterator[tuple[int, int, Turn]]:
+    """Some unsigned rows' turns so far, in order, each after its row and its sample."""
+    query = (
+        f"SELECT i, sample, body FROM replies WHERE run_id = ? AND {_among(wanted)}"
+        " ORDER BY i, sample, turn"
+    )
     for i, sample, body in db.execute(query, (run_id,)):
-        turns.setdefault((i, sample), []).append(msgspec.json.decode(body, type=Turn))
-    return items, turns
+        yield i, sample, msgspec.json.decode(body, type=Turn)
 
 
-def put_reply(db: Db, run_id: str, i: int, sample: int, turn: int, body: Turn) -> None:
-    values = (run_id, i, sample, turn, msgspec.json.encode(body).decode())
-    db.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?, ?)", values)
+def reply(db: Db, run_id: str, i: int, sample: int, turn: int) -> Turn | None:
+    query = "SELECT body FROM replies WHERE run_id = ? AND i = ? AND sample = ? AND turn = ?"
+    found = db.execute(query, (run_id, i, sample, turn)).fetchone()
+    return msgspec.json.decode(found[0], type=Turn) if found else None
+
+
+def add_replies(db: Db, run_id: str, replies: Iterable[tuple[int, int, int, bytes]]) -> None:
+    """Each is a row, a sample, a turn's number, and its JSON."""
+    values = ((run_id, *reply) for reply in replies)
+    db.executemany("INSERT INTO replies VALUES (?, ?, ?, ?, CAST(? AS TEXT))", values)
 
 
 def replies(db: Db, run_id: str, i: int) -> dict[int, list[Turn]]:
     """A row's turns so far, by sample."""
-    return {sample: turns for (_, sample), turns in open_page(db, run_id, [i])[1].items()}
+    found: dict[int, list[Turn]] = {}
+    for _, sample, turn in turns(db, run_id, [i]):
+        found.setdefault(sample, []).append(turn)
+    return found
 
 
 def put_failure(db: Db, run_id: str, i: int, message: str) -> None:
@@ -123,3 +131,7 @@ def has_grades(db: Db, run_id: str) -> bool:
         " WHERE run_id = :id AND json_type(body, '$.judge') = 'object'"
     )
     return db.execute(f"{query} LIMIT 1", {"id": run_id}).fetchone() is not None
+
+
+def _among(rows: Iterable[int]) -> str:
+    return f"i IN ({','.join(map(str, rows))})"

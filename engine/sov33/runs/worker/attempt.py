@@ -113,9 +113,8 @@ class Attempt:
             queue = queue_for(backend.capacity) if backend else Queue(_JUDGING_ONLY)
             self._recorder.put(runs.set_state, self.run_id, "running")
             log.info("Run %s: %d rows of %s to do", self.run_id, left, self.plan.bench)
-            has_replies = rows.has_work(db, self.run_id)
             await Evaluation(
-                ledger, self._recorder, meter, queue, backend, judging, spec.finalize, has_replies
+                db, ledger, self._recorder, meter, queue, backend, judging, spec.finalize
             ).run(self._open_rows(config, first=long[: queue.concurrency // _PLACES_PER_LONG_ROW]))
         if not ledger.complete:
             return self._why_incomplete(judge, judging)
@@ -146,9 +145,11 @@ class Attempt:
 
     def _lacks_replies(self) -> bool:
         """Judging, grading and sealing need no model."""
-        return self._earlier is None or any(
-            row.lacks_reply(self.plan.benchmark) for row in self._open_rows(self._earlier)
-        )
+        earlier, bench = self._earlier, self.plan.benchmark
+        if earlier is None:
+            return True
+        imported = earlier.environment.repeatability["generation"] == "imported"
+        return not imported and any(row.lacks_reply(bench) for row in self._open_rows(earlier))
 
     async def _open_judge(self, stack: AsyncExitStack) -> tuple[Judge | None, Judging | None]:
         """The run's judge, and a way to ask it if that is needed and possible."""

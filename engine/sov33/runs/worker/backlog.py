@@ -1,7 +1,9 @@
 """A run's unsigned rows, and what each still lacks."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
 
 from sov33.benchmarks.base import Benchmark, JudgeRequest
 from sov33.records import Decoding, Grading, Item, Turn
@@ -9,6 +11,7 @@ from sov33.store import rows
 from sov33.store.db import Db
 
 _PAGE = 64
+_LONG_BYTES, _BYTES_PER_TOKEN = 50_000, 40
 
 
 @dataclass
@@ -22,6 +25,16 @@ class OpenRow:
     samples_left: int
     retry: bool = False
     """It lacks something that `resume` may yet get, so it is not to be signed."""
+    shelved: set[tuple[int, int]] = field(default_factory=set)
+    """By sample and turn, the replies whose thinking and tokens are only in the store."""
+
+    def shelve(self, sample: int) -> None:
+        """Thousands of stored replies may wait for a judge, or for their rows' other samples."""
+        turns = self.samples[sample]
+        for t, turn in enumerate(turns):
+            if len(turn.thinking or "") + _BYTES_PER_TOKEN * len(turn.tokens or ()) > _LONG_BYTES:
+                turns[t] = replace(turn, thinking=None, tokens=None)
+                self.shelved.add((sample, t))
 
     def lacks_reply(self, bench: Benchmark) -> bool:
         wanted = bench.turns(self.item.question)
@@ -58,9 +71,12 @@ def open_rows(
     failed = rows.failures(db, run_id)
     order = list(dict.fromkeys([*first, *rows.open_rows(db, run_id)]))
     for start in range(0, len(order), _PAGE):
-        page = order[start : start + _PAGE]
-        items, stored = rows.open_page(db, run_id, page)
-        for i in page:
-            count = len(bench.temperatures(items[i].question, decoding))
-            samples = [stored.get((i, sample), []) for sample in range(count)]
-            yield OpenRow(i, items[i], samples, i in failed, finalize and i in failed, count)
+        wanted = order[start : start + _PAGE]
+        page = {}
+        for i, item in rows.items(db, run_id, wanted).items():
+            samples: list[list[Turn]] = [[] for _ in bench.temperatures(item.question, decoding)]
+            page[i] = OpenRow(i, item, samples, i in failed, finalize and i in failed, len(samples))
+        for i, sample, turn in rows.turns(db, run_id, wanted):
+            page[i].samples[sample].append(turn)
+            page[i].shelve(sample)
+        yield from map(page.pop, wanted)

@@ -1,9 +1,9 @@
 """Take a run's open rows through the model and the judge, to the ledger."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
+from itertools import chain, count
 
 import anyio
 from msgspec.structs import replace
@@ -19,11 +19,12 @@ from sov33.runs.worker.ledger import Ledger
 from sov33.runs.worker.meter import Meter
 from sov33.runs.worker.recorder import Recorder
 from sov33.store import rows, runs
+from sov33.store.db import Db
 from sov33.store.progress import Replied
 
 MOST_FAILURES_IN_A_ROW = 50
 _BURST = 64
-"""Requests that are prepared together, so that the engine need not wait for a whole queue."""
+"""Samples that are taken up together, so that neither the engine nor a viewer waits for more."""
 
 
 class AllFailing(Exception):
@@ -44,6 +45,7 @@ class Queue:
 
 @dataclass
 class Evaluation:
+    db: Db
     ledger: Ledger
     recorder: Recorder
     meter: Meter
@@ -52,40 +54,62 @@ class Evaluation:
     """Null when no reply is left to ask for."""
     judging: Judging | None
     finalize: bool
-    has_replies: bool
-    """Until a run has one, a failure may be the setup's and not the row's, so none is signed."""
 
     async def run(self, open_rows: Iterable[OpenRow]) -> None:
         self._generating = 1  # The feeding itself counts, until it is done.
         self._failures_in_a_row = 0
+        # Until a run has a reply, a failure may be the setup's and not the row's: none is signed.
+        self._has_replies = rows.has_work(self.db, self.ledger.run_id)
         self._held: list[Row] = []
-        started = count(1)
-        async with anyio.create_task_group() as group:
+        self._taken = count(1)
+        waiting = ((row, sample) for row in open_rows for sample in range(len(row.samples)))
+        async with anyio.create_task_group() as self._group:
             async with self.queue.turn:
-                for row in open_rows:
-                    for sample in range(len(row.samples)):
-                        await self.queue.places.acquire()
-                        self._generating += 1
-                        group.start_soon(self._sample, row, sample)
-                        if not next(started) % _BURST:
-                            await anyio.lowlevel.checkpoint()
+                await self._open_lanes(waiting)
             self._generated()
 
-    async def _sample(self, row: OpenRow, sample: int) -> None:
+    async def _open_lanes(self, waiting: Iterator[tuple[OpenRow, int]]) -> None:
+        """One for each place that comes free, until no sample waits."""
+        for opened in count(1):
+            await self.queue.places.acquire()
+            if (first := next(waiting, None)) is None:
+                self.queue.places.release()
+                return
+            self._generating += 1
+            self._group.start_soon(self._lane, chain([first], waiting))
+            if not opened % _BURST:
+                await anyio.lowlevel.checkpoint()
+
+    async def _lane(self, waiting: Iterator[tuple[OpenRow, int]]) -> None:
+        """Takes one sample after another, as a task for each would cost more than its grade."""
         try:
-            await self._generate(row, sample)
+            for row, sample in waiting:
+                await self._generate(row, sample)
+                if self.ledger.bench.judges:
+                    row.shelve(sample)
+                    self._group.start_soon(self._judge, row, sample)
+                else:
+                    self._finish(row, sample)
+                if not next(self._taken) % _BURST:  # Stored replies need no other wait.
+                    await anyio.lowlevel.checkpoint()
         finally:
             self.queue.places.release()
         self._generated()
-        if self.ledger.bench.judges:
-            await self._judge(row, sample)
+
+    def _finish(self, row: OpenRow, sample: int) -> None:
         row.samples_left -= 1
-        if not row.samples_left:
-            graded = self.ledger.grade(row.i, row.item, row.samples)
+        if row.samples_left:
+            row.shelve(sample)
+        else:
+            samples = [
+                [self._whole(row, s, t) for t in range(len(turns))]
+                for s, turns in enumerate(row.samples)
+            ]
+            graded = self.ledger.grade(row.i, row.item, samples)
             self.meter.row_done()
             if not row.retry:
                 self._held.append(graded)
-        while self._held and (self.has_replies or self.finalize):
+        while self._held and (self._has_replies or self.finalize):
             self.ledger.sign(self._held.pop())
 
     async def _generate(self, row: OpenRow, sample: int) -> None:
@@ -112,7 +136,7 @@ class Evaluation:
             return None
         finally:
             del self.meter.in_flight[row.i, sample]
-        self.has_replies, self._failures_in_a_row = True, 0
+        self._has_replies, self._failures_in_a_row = True, 0
         self.meter.add(usage)
         return turn
 
@@ -120,14 +144,15 @@ class Evaluation:
         grading, turns = self.ledger.experiment.grading, row.samples[sample]
         if grading.judge is None:  # Every sigil covers the judge's name.
             row.retry = True
-            return
-        for t, request in row.unjudged(sample, self.ledger.bench, grading):
-            verdict = await self._verdict(row, request)
-            turns[t] = replace(turns[t], judge=verdict)
-            if verdict is None:
-                row.retry = True
-            elif verdict.text is not None:
-                self._store(row, sample, t)
+        else:
+            for t, request in row.unjudged(sample, self.ledger.bench, grading):
+                verdict = await self._verdict(row, request)
+                turns[t] = replace(turns[t], judge=verdict)
+                if verdict is None:
+                    row.retry = True
+                elif verdict.text is not None:
+                    self._store(row, sample, t)
+        self._finish(row, sample)
 
     async def _verdict(self, row: OpenRow, request: JudgeRequest) -> Verdict | None:
         """Nothing when there is no judge to ask."""
@@ -144,8 +169,21 @@ class Evaluation:
         return Verdict(request.messages, None, None)
 
     def _store(self, row: OpenRow, sample: int, t: int) -> None:
+        self.recorder.add(
+            self.ledger.run_id, Replied(row.i, sample, t, self._whole(row, sample, t))
+        )
+
+    def _whole(self, row: OpenRow, sample: int, t: int) -> Turn:
+        """A turn, with whatever was shelved of it."""
         turn = row.samples[sample][t]
-        self.recorder.add(self.ledger.run_id, Replied(row.i, sample, t, turn))
+        if (sample, t) not in row.shelved:
+            return turn
+        read = partial(rows.reply, self.db, self.ledger.run_id, row.i, sample, t)
+        if (stored := read()) is None:
+            self.recorder.flush()
+            stored = read()
+        assert stored is not None, "only stored replies are shelved"
+        return replace(stored, judge=turn.judge)
 
     def _failed(self, row: OpenRow, error: ReplyFailed, message: str) -> None:
         self.recorder.put(rows.put_failure, self.ledger.run_id, row.i, message)
@@ -153,7 +191,7 @@ class Evaluation:
 
     def _stop_if_all_fail(self, row: OpenRow, error: ReplyFailed) -> None:
         """Rows that are known to fail do not count, so that `resume` always gets further."""
-        own_fault = self.has_replies and isinstance(error, ReplyImpossible)
+        own_fault = self._has_replies and isinstance(error, ReplyImpossible)
         self._failures_in_a_row += not (own_fault or row.failed_before or self.finalize)
         if self._failures_in_a_row >= MOST_FAILURES_IN_A_ROW:
             raise AllFailing(row.i)

@@ -65,6 +65,6 @@ class Judging:
             except Error as error:
                 self.lost = error
                 return None, {}
-            self._heard[digest] = verdict
+            self._heard[digest] = replace(verdict, messages=[])
             self._recorder.put(exchanges.put, self._run_id, digest, verdict)
             return verdict, usage

@@ -28,6 +28,7 @@ from sov33.tasks import first
 log = logging.getLogger("sov33")
 
 _TICK = 0.25
+_LOOP = {"use_uvloop": True}
 
 
 def work(job: Job) -> None:
@@ -133,7 +134,7 @@ def _serve(lease: Lease) -> None:
     log.propagate = False
     try:
         with opened() as db, closing(Recorder()) as recorder:
-            anyio.run(_Worker(lease.worker_id, db, recorder).serve)
+            anyio.run(_Worker(lease.worker_id, db, recorder).serve, backend_options=_LOOP)
     except ExceptionGroup as errors:
         raise first(errors) from None
     finally:
