@@ -1,4 +1,4 @@
-"""A source's files become items, each with its canonical line."""
+"""A source's files become items, each with its digest."""
 
 import re
 from collections import Counter
@@ -31,23 +31,22 @@ class Part(Struct, frozen=True):
 
 class Rows(Struct, frozen=True):
     items: list[Item]
-    lines: list[bytes]
-    """Each item in canonical JSON, which is slow enough to be worth keeping."""
+    digests: list[bytes]
     excluded: dict[str, int]
 
     def tally(self) -> Tally:
-        return tally_of([digest(line) for line in self.lines])
+        return tally_of(self.digests)
 
 
 def joined(pieces: Iterable[Rows]) -> Rows:
     items: list[Item] = []
-    lines: list[bytes] = []
+    digests: list[bytes] = []
     excluded: Counter[str] = Counter()
     for piece in pieces:
         items += piece.items
-        lines += piece.lines
+        digests += piece.digests
         excluded.update(piece.excluded)
-    return Rows(items, lines, dict(sorted(excluded.items())))
+    return Rows(items, digests, dict(sorted(excluded.items())))
 
 
 def normalize(
@@ -79,7 +78,7 @@ def normalize(
             f"No row of {parts[0].path.name} can be scored: {reasons}.",
             "Use a split with answers, such as --split validation.",
         )
-    return Rows(items, [canon(item) for item in items], dict(sorted(excluded.items())))
+    return Rows(items, [digest(canon(it)) for it in items], dict(sorted(excluded.items())))
 
 
 def _unquoted(records: Iterable[Record]) -> Iterator[Record]:

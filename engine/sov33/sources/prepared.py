@@ -1,5 +1,6 @@
 """Reading the files that `sov33 prepare` wrote, perhaps on another machine."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from sov33.errors import BadInput
-from sov33.receipts.digests import canon
+from sov33.receipts.digests import canon, digest
 from sov33.records import Item
 from sov33.sources import stored
 from sov33.sources.base import DataRequest
@@ -99,20 +100,22 @@ def read_prepared(
                     "Prepare them too, or check --split and --language.",
                 )
             order += pieces[name, code]
-    kept = Rows([rows.items[at] for at in order], [rows.lines[at] for at in order], rows.excluded)
+    kept = Rows([rows.items[at] for at in order], [rows.digests[at] for at in order], rows.excluded)
     return kept, [source for _, source in files]
 
 
 def _read_rows(path: Path, source: Source, first_seen: dict[str, tuple[Path, str]]) -> Rows:
     """The digest is of the rows, not the bytes, so that CRLF or gzip on the way does no harm."""
-    items, lines = [], []
+    items, digests, whole = [], [], hashlib.sha256()
     for row in read(path, FIELDS):
         try:
             items.append(msgspec.convert(row.values, Item))
-            lines.append(canon(items[-1]))
+            line = canon(items[-1])
         except ValueError as error:
             raise row.fault(f"not a prepared row ({error})", AGAIN) from None
         claim_id(first_seen, items[-1].id, row)
-    if stored.sha256(stored.as_bytes(lines)) != source.normalized_sha256:
+        digests.append(digest(line))
+        whole.update(line + b"\n")
+    if whole.hexdigest() != source.normalized_sha256:
         raise BadInput(f"{path} does not match the digest in {source_path(path).name}.", AGAIN)
-    return Rows(items, lines, source.excluded)
+    return Rows(items, digests, source.excluded)

@@ -1,11 +1,13 @@
 """Normalized rows on disk with a `.source.json` beside them: prepared files and the cache."""
 
 import hashlib
+from io import BytesIO
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
+from sov33.receipts.digests import canon, digest
 from sov33.receipts.format import pretty
 from sov33.records import Item, Origin
 from sov33.sources.catalog import Dataset
@@ -38,10 +40,6 @@ def source_path(path: Path) -> Path:
     return path.with_name(Path(path.name.removesuffix(".gz")).stem + ".source.json")
 
 
-def as_bytes(lines: list[bytes]) -> bytes:
-    return b"\n".join([*lines, b""])
-
-
 def sha256(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
@@ -55,7 +53,8 @@ def write(
     languages: list[str],
     files: dict[str, str],
 ) -> Source:
-    data, kept, dropped = as_bytes(rows.lines), len(rows.items), sum(rows.excluded.values())
+    data = b"".join(canon(item) + b"\n" for item in rows.items)
+    kept, dropped = len(rows.items), sum(rows.excluded.values())
     source = Source(
         schema=SCHEMA,
         benchmark=dataset.bench,
@@ -92,4 +91,4 @@ def read_cached(path: Path) -> Rows | None:
         items = msgspec.json.Decoder(Item).decode_lines(data)
     except (OSError, ValueError):
         return None
-    return Rows(items, data.split(b"\n")[:-1], source.excluded)
+    return Rows(items, [digest(line[:-1]) for line in BytesIO(data)], source.excluded)
