@@ -3,27 +3,31 @@
 import asyncio
 import gc
 import os
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from textual import work
+from textual import events, work
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from sov33.errors import Error
-from sov33.runs.viewing.browsing import Browser, OpenRun, outside
+from sov33.runs.viewing.listing import Listing
 from sov33.text import printable
 from sov33_tui import theming
+from sov33_tui.chores import Chores
+from sov33_tui.driver import Driver
 from sov33_tui.errands import Errand
 from sov33_tui.lookups import Lookup
 from sov33_tui.screens.page import HEIGHTS, WIDTHS, Page
 from sov33_tui.screens.runs import RunsScreen
 
 if TYPE_CHECKING:
+    from sov33.runs.viewing.browsing import Browser, OpenRun
     from sov33.runs.viewing.overview import Overview
 
 
@@ -40,6 +44,7 @@ SECTIONS: dict[str, Callable[[], Page]] = {
 """The top-level screens. Each gets a number key, a tab in the header and its own history."""
 
 _TICK = 0.25
+_STYLED = ("live", "rows", "dialogs", "inspector", "new_run", "arena", "compare")
 _UNCONFIRMED = 3
 
 
@@ -64,12 +69,12 @@ class Console(App[None]):
 
     def __init__(self, run: str | None = None) -> None:
         plain = "NO_COLOR" in os.environ
-        super().__init__(ansi_color=True if plain else None)
+        super().__init__(Driver, ansi_color=True if plain else None)
         self.animation_level = "none"
-        self.browser = Browser()
-        self.listing = self.browser.listing()
+        self.listing = Listing()
+        self.chores = Chores(self)
         self.overview: Lookup[object, Overview] = Lookup(self, self._survey, self._show_news)
-        self.warm = False
+        self.warm = self._restyled = False
         self.working: list[str] = []
         """The commands that are running for the user, which every header names."""
         self.rechecks: dict[tuple[str, str], Errand] = {}
@@ -81,12 +86,14 @@ class Console(App[None]):
         for name, colours in self._themes.items():
             self.register_theme(theming.textual_theme(name, colours))
         chosen = theming.remembered()
-        first = "ansi-dark" if plain else chosen if chosen in self._themes else theming.DEFAULT
-        # Assigning the theme would have every stylesheet parsed again before the first paint.
-        self.set_reactive(App.theme, first)
+        self.theme = "ansi-dark" if plain else chosen if chosen in self._themes else theming.DEFAULT
         self.stylesheet.set_variables(self.get_css_variables())
-        self.set_class(self.current_theme.dark, "-dark-mode", update=False)
-        self.set_class(not self.current_theme.dark, "-light-mode", update=False)
+
+    @cached_property
+    def browser(self) -> "Browser":
+        from sov33.runs.viewing.browsing import Browser
+
+        return Browser()
 
     @property
     def palette(self) -> theming.Palette:
@@ -100,15 +107,36 @@ class Console(App[None]):
         self.set_interval(_TICK, self._tick)
 
     def on_ready(self) -> None:
-        self.set_timer(_TICK, self._warm_up)
+        self.chores.hold()
+        self.chores.add("warm up", self._warm_up())
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.MouseDown):
+            self.chores.hold()
+        await super().on_event(event)
 
     def on_unmount(self) -> None:
-        self.browser.close()
+        self.listing.close()
+        if "browser" in vars(self):
+            self.browser.close()
 
     def read_runs(self) -> None:
-        self.listing.refresh()
         if self.warm:
+            self.listing.refresh()
             self.overview.want({run.id: run.state for run in self.listing.runs.values()})
+
+    def read_ahead(self, name: str) -> None:
+        """Read a large run's rows now, so that its map is whole when it opens."""
+
+        def steps() -> Iterator[None]:
+            with suppress(Error):  # Opening it says what is wrong.
+                run = self.browser.open(name)
+                while run.behind:
+                    yield
+                    run.refresh()
+
+        if self.warm:
+            self.chores.add("read ahead", steps())
 
     def gate_of(self, run_id: str) -> tuple[str, str] | None:
         return self.overview.value.statuses.get(run_id) if self.overview.value else None
@@ -118,7 +146,7 @@ class Console(App[None]):
 
         self.push_screen(OutputScreen(arguments))
 
-    def show_run(self, run: OpenRun) -> None:
+    def show_run(self, run: "OpenRun") -> None:
         """A receipt from elsewhere opens on its checks, as nothing in it is believed yet."""
         from sov33_tui.screens.live import LiveScreen
 
@@ -126,12 +154,14 @@ class Console(App[None]):
         if run.run is None:
             self.inspect(run)
 
-    def inspect(self, run: OpenRun) -> None:
+    def inspect(self, run: "OpenRun") -> None:
         from sov33_tui.screens.inspector import InspectorScreen
 
         self.push_screen(InspectorScreen(run))
 
-    def open(self, name: str, then: Callable[[OpenRun], object] | None = None) -> None:
+    def open(self, name: str, then: "Callable[[OpenRun], object] | None" = None) -> None:
+        from sov33.runs.viewing.browsing import outside
+
         if outside(name):
             self._open_outside(name)
             return
@@ -173,6 +203,11 @@ class Console(App[None]):
     def delay_update(self, delay: float = 0.05) -> None:
         """Textual waits on a change of section, to hide a layout that here is right at once."""
 
+    def refresh_css(self, animate: bool = True) -> None:
+        """Textual parses all again at the start and for each section. Only a new theme needs it."""
+        if self._restyled:
+            super().refresh_css(animate)
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "next_theme" or bool(self._themes)
 
@@ -197,20 +232,22 @@ class Console(App[None]):
             self.tell(str(error), bad=True)
 
     def _take_theme(self, name: str) -> None:
-        self.theme = name
+        self.theme, self._restyled = name, True
         theming.remember(name)
 
-    def _warm_up(self) -> None:
+    def _warm_up(self) -> Iterator[None]:
         """Do what the first paint had no time for, before a key has to wait for it."""
-        for name in ("live", "rows", "inspector", "arena", "compare"):
+        self.warm = True
+        self._show_news()
+        for name in _STYLED:
+            yield
             module = import_module(f"sov33_tui.screens.{name}")
             self.stylesheet.read(Path(str(module.__file__)).resolve().with_suffix(".tcss"))
-        self.stylesheet.reparse()
+            self.stylesheet.parse()
         if not gc.isenabled():
             gc.freeze()
+            gc.set_threshold(20_000)  # About what painting one screen allocates.
             gc.enable()
-        self.warm = True
-        self.read_runs()
 
     def _survey(self, states: object) -> "Overview":
         from sov33.runs.viewing.overview import overview

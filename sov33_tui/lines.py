@@ -25,7 +25,7 @@ def paint(line: Line, width: int, palette: Palette, ground: Style) -> Strip:
         Segment(flat("".join([text for text, _ in parts])), ground + palette[style])
         for style, parts in groupby((part for part in line if part[0]), itemgetter(1))
     ]
-    return Strip(segments).adjust_cell_length(width, ground + palette[""])
+    return Strip(Segment.adjust_line_length(segments, width, ground + palette[""]), width)
 
 
 def flat(text: str) -> str:

@@ -4,8 +4,6 @@ import argparse
 import gc
 import os
 import sys
-import threading
-import time
 
 from sov33.errors import Error
 from sov33.text import printable
@@ -29,6 +27,8 @@ def main() -> None:
     sys.modules["pandas"] = None  # type: ignore[assignment]
     # A new screen takes several of Textual's frames to settle. An idle one takes none.
     os.environ.setdefault("TEXTUAL_FPS", "240")
+    os.environ.setdefault("ESCDELAY", "10")  # Milliseconds for an Esc to prove an arrow.
+    sys.setswitchinterval(0.001)  # A key waits this long for a busy thread, many times over.
     from sov33_tui.app import Console
 
     try:
@@ -36,13 +36,5 @@ def main() -> None:
     except Error as error:
         print(printable(f"Error: {error}"), file=sys.stderr)
         sys.exit(error.exit_code)
-    threading.Thread(target=_leave_with_the_terminal, daemon=True).start()
     console.run()
     sys.exit(console.return_code)
-
-
-def _leave_with_the_terminal() -> None:
-    """`make` and others keep a hang-up's signal from us, and Textual would spin for ever."""
-    while os.isatty(0):
-        time.sleep(1)
-    os._exit(1)

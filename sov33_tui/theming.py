@@ -95,6 +95,7 @@ class Palette(dict[str, Style]):
         words = {"bold": Style(bold=True), "mark": Style(bold=True, reverse=True)}
         if colours is None:
             words |= {"cursor": Style(reverse=True), "point": Style(reverse=True)}
+            words |= {"field": Style(underline=True)}
         else:
             inks = ("border", "text", "muted", "accent", "good", "bad", "warning", "special")
             band = Color.parse(colours.background).blend(Color.parse(colours.accent), 0.16)
@@ -102,6 +103,7 @@ class Palette(dict[str, Style]):
             words |= {
                 "cursor": Style(bgcolor=colours.cursor),
                 "point": Style(reverse=True),
+                "field": Style(bgcolor=colours.surface),
                 "band": Style(bgcolor=band.hex),
             }
         self._words = words

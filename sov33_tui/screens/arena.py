@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, ClassVar
 
 from textual import on
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, Vertical
 from textual.widget import Widget
 
 from sov33 import arena
@@ -19,6 +18,7 @@ from sov33_tui.widgets import plot
 from sov33_tui.widgets.canvas import Note, Panel
 from sov33_tui.widgets.choices import Choices
 from sov33_tui.widgets.fields import FilterField
+from sov33_tui.widgets.groups import Across, Down
 from sov33_tui.widgets.table import Column, Table, from_width
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ class ArenaScreen(Filtering, Choosing):
         yield Choices("terms", lambda: self.choices(self._board.value))
         yield Note("caption", self._caption)
         yield self.filter
-        yield Horizontal(self.table, Vertical(self._plot, self.feeds, id="side"), id="middle")
+        yield Across(self.table, Down(self._plot, self.feeds, id="side"), id="middle")
         yield Note("pulse", self._pulse)
 
     @property

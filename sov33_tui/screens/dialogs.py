@@ -12,6 +12,7 @@ from textual.screen import ModalScreen, Screen
 from textual.widget import Widget
 
 from sov33_tui.lines import Line, field, wrap
+from sov33_tui.screens.settling import Settling
 from sov33_tui.widgets.canvas import Note
 from sov33_tui.widgets.document import Document
 from sov33_tui.widgets.fields import Field
@@ -21,7 +22,7 @@ from sov33_tui.widgets.table import Column, Table
 T = TypeVar("T")
 
 
-class Dialog(ModalScreen[T]):
+class Dialog(Settling[T], ModalScreen[T]):
     CSS_PATH = "dialogs.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "back", "Back")]
 

@@ -5,7 +5,6 @@ from typing import ClassVar
 
 from textual import on, work
 from textual.binding import Binding, BindingType
-from textual.containers import Container, Vertical
 from textual.widget import Widget
 
 from sov33.runs.viewing.browsing import OpenRun
@@ -16,6 +15,7 @@ from sov33_tui.screens import inspector_text
 from sov33_tui.screens.viewing import RunPage
 from sov33_tui.widgets.canvas import Note
 from sov33_tui.widgets.document import Document
+from sov33_tui.widgets.groups import Down
 from sov33_tui.widgets.table import Column, Table
 
 _COLUMNS = (
@@ -67,7 +67,7 @@ class InspectorScreen(RunPage):
     def body(self) -> Iterable[Widget]:
         yield Note("verdict", lambda width: inspector_text.verdict(self._check, width))
         link = Note("link", self._link, "Link")
-        yield Container(self._checks, Vertical(self._chain, link, id="walk"), id="middle")
+        yield Down(self._checks, Down(self._chain, link, id="walk"), id="middle")
 
     def path(self) -> list[str]:
         return [*super().path(), "Receipt"]

@@ -2,14 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, ClassVar
 
 from textual import on, work
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, Vertical
 from textual.widget import Widget
 
+from sov33.errors import Error
 from sov33.runs.viewing.browsing import OpenRun
 from sov33_tui.lines import Line, fit
 from sov33_tui.screens import live_text
@@ -19,6 +20,7 @@ from sov33_tui.widgets import charts, rowtable, runtable
 from sov33_tui.widgets.canvas import Note, Panel
 from sov33_tui.widgets.cursor import Cursored
 from sov33_tui.widgets.document import Document
+from sov33_tui.widgets.groups import Across, Down
 from sov33_tui.widgets.rowmap import RowMap
 from sov33_tui.widgets.table import Table
 
@@ -71,13 +73,14 @@ class LiveScreen(RunPage):
     def body(self) -> Iterable[Widget]:
         yield self._job
         yield Note("status", self._status)
-        left = Vertical(self._map, self._latest, self._groups, id="left")
-        yield Horizontal(left, Vertical(self._curve, self._side, id="right"), id="middle")
+        left = Down(self._map, self._latest, self._groups, id="left")
+        yield Across(left, Down(self._curve, self._side, id="right"), id="middle")
         yield Panel("log", self._log_tail, "Log")
 
     def on_mount(self) -> None:
         self._job.display = len(self.run.job) > 1
         self.query_one("#log").display = self.subject is not None
+        self.console.chores.add("scorer", self._load_scorer())
 
     def read(self) -> None:
         super().read()
@@ -148,6 +151,12 @@ class LiveScreen(RunPage):
         wanted = self.run.job[self._job.cursor].id if event.source is self._job else self.run.name
         if wanted != self.run.name:
             self.console.open(wanted, self._take)
+
+    def _load_scorer(self) -> Iterator[None]:
+        """The first row to be read imports its benchmark, which takes as long as a key may."""
+        with suppress(Error):
+            self.run.detail(0)
+        yield
 
     def _take(self, run: OpenRun) -> None:
         self.run = run

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from textual import events, on, work
 from textual.binding import Binding, BindingType
-from textual.containers import Container, Grid, Horizontal, Vertical
+from textual.containers import Vertical
 from textual.widget import Widget
 
 from sov33.cli import drafts
@@ -16,9 +16,11 @@ from sov33.runs.viewing import models
 from sov33_tui.errands import Errand
 from sov33_tui.lines import Line, wrap
 from sov33_tui.screens.page import Page
-from sov33_tui.widgets.canvas import Note, Panel
+from sov33_tui.widgets.canvas import Note
 from sov33_tui.widgets.cursor import Cursored
 from sov33_tui.widgets.fields import Field
+from sov33_tui.widgets.form import Entry, Form
+from sov33_tui.widgets.groups import Across, Down
 from sov33_tui.widgets.table import Column, Table
 
 _FLAGS = {
@@ -41,8 +43,8 @@ _HINTS = {
     "model": "A Hub id, a folder or an alias. Typing narrows the list, and ↓ goes to it.",
     "models": "Enter takes this model.",
     "benches": "Space ticks a benchmark. They share one load of the model.",
-    "more": "Any other flags of `sov33 run`, as in a shell.",
 }
+_MORE = "other flags"
 
 
 class NewRunScreen(Page):
@@ -60,9 +62,9 @@ class NewRunScreen(Page):
         Binding("ctrl+s", "start", "Start", tooltip="Start the run"),
         Binding("space", "take", "Tick"),
         Binding("enter", "enter", "Next", priority=True),
-        Binding("tab", "app.focus_next", "Move", priority=True),
-        Binding("down", "app.focus_next", show=False),
-        Binding("up", "app.focus_previous", show=False),
+        Binding("tab", "move(1)", "Move", priority=True),
+        Binding("down", "move(1)", show=False),
+        Binding("up,shift+tab", "move(-1)", show=False),
         Binding("ctrl+r", "forecast", "Dry run", tooltip="Count rows, tokens, cost and time first"),
         Binding("ctrl+y", "copy", "Copy", tooltip="Copy the command line"),
     ]
@@ -70,8 +72,11 @@ class NewRunScreen(Page):
     def __init__(self) -> None:
         super().__init__()
         self._model = Field("model", "Hub id, folder or alias")
-        self._fields = {flag: Field(flag, placeholder) for flag, placeholder in _FLAGS.items()}
-        self._more = Field("more")
+        self._entries = {
+            flag: Entry(it, drafts.flag_help(f"--{flag}")) for flag, it in _FLAGS.items()
+        }
+        self._entries[_MORE] = Entry("", "Any other flags of `sov33 run`, as in a shell.")
+        self._form = Form("options", "Options", self._entries)
         self._known: list[models.Suggestion] = []
         self._offered: list[models.Suggestion] = []
         self._kinds: list[tuple[str, str]] = []
@@ -86,15 +91,8 @@ class NewRunScreen(Page):
 
     def body(self) -> Iterable[Widget]:
         model = Vertical(self._model, self._models, id="choose", classes="box")
-        labels = [[(flag, "muted")] for flag in (*_FLAGS, "other flags")]
-        helps = [[(drafts.flag_help(f"--{flag}"), "muted")] for flag in _FLAGS]
-        helps.append([(_HINTS["more"], "muted")])
-        fields = Grid(*self._fields.values(), self._more, id="fields")
-        options = Horizontal(
-            _column("labels", labels), fields, _column("helps", helps), id="options", classes="box"
-        )
-        model.border_title, options.border_title = "Model", "Options"
-        yield Horizontal(Container(model, self._benches, id="what"), options, id="form")
+        model.border_title = "Model"
+        yield Across(Down(model, self._benches, id="what"), self._form)
         yield Note("command", self._command, "Command")
 
     def path(self) -> list[str]:
@@ -131,13 +129,26 @@ class NewRunScreen(Page):
         if self.focused is self._models and self._offered:
             chosen = self._offered[self._models.cursor]
             self._model.fill(chosen.name)
-            self._fields["base-url"].fill(" ".join(chosen.base_urls))
+            self._form.fill("base-url", " ".join(chosen.base_urls))
         if self.focused is self._benches and not self._ticked:
             self.action_take()
         if self.focused in (self._model, self._models):
             self.set_focus(self._benches)
         else:
-            self.focus_next()
+            self.action_move(1)
+
+    def action_move(self, step: int) -> None:
+        form = self._form
+
+        def move() -> None:
+            if self.focused is form.field and form.can_step(step):
+                form.step(step)
+            elif (self.focus_next() if step > 0 else self.focus_previous()) is form.field:
+                form.go(min(step, 0))
+            self.redraw()
+
+        # In the field's own queue, behind what was typed into it.
+        form.field.call_later(move) if self.focused is form.field else move()
 
     def action_copy(self) -> None:
         if self._arguments:
@@ -170,12 +181,13 @@ class NewRunScreen(Page):
         exact = any(known.name == typed for known in self._known)
         self._offered = [k for k in self._known if exact or typed.casefold() in k.name.casefold()]
         self._models.set_count(len(self._offered))
-        values = {f"--{flag}": field.value for flag, field in self._fields.items()}
+        given = self._form.values
+        values = {f"--{flag}": given[flag] for flag in _FLAGS}
         self._arguments, self._problem = [], ""
         if self._starting and not self._starting.running:
             self._starting = None
         try:
-            self._arguments = drafts.arguments(typed, self._ticked, values, self._more.value)
+            self._arguments = drafts.arguments(typed, self._ticked, values, given[_MORE])
         except Error as error:
             self._problem = str(error)
         self.redraw()
@@ -208,7 +220,7 @@ class NewRunScreen(Page):
 
     def _command(self, width: int) -> list[Line]:
         starting, name = self._starting, self.focused.id if self.focused else None
-        hint = drafts.flag_help(f"--{name}") if name in _FLAGS else _HINTS.get(name or "", "")
+        hint = _HINTS.get(name or "") or self._entries[self._form.current].help
         news = (hint, "muted")
         if starting and starting.running:
             latest = starting.notes[-1] if starting.notes else ""
@@ -219,10 +231,3 @@ class NewRunScreen(Page):
         lines = wrap(command if self._arguments else [(f"✗ {self._problem}", "warning")], width)
         lines += wrap([news], width)
         return lines + [[]] * (3 - len(lines))
-
-
-def _column(id: str, lines: list[Line]) -> Panel:
-    """Text beside the fields, which have a blank line between them where there is room."""
-    spaced = [part for line in lines for part in (line, [])]
-    panel = Panel(id, lambda *_: spaced if panel.screen.has_class("tall") else lines)
-    return panel

@@ -4,7 +4,7 @@ import os
 import shlex
 import time
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, ClassVar, TypeVar, cast
+from typing import ClassVar, TypeVar
 
 from textual import events
 from textual.app import ComposeResult
@@ -15,18 +15,15 @@ from textual.widget import Widget
 from sov33.errors import Error
 from sov33_tui.lines import Line, spread
 from sov33_tui.pacing import Pacer
+from sov33_tui.screens.settling import Settling
 from sov33_tui.widgets.canvas import Canvas, Panel
 from sov33_tui.widgets.keybar import KeyBar
-
-if TYPE_CHECKING:
-    from sov33_tui.app import Console
 
 T = TypeVar("T")
 
 _SHARE_OF_A_CORE = 0.025
 """For reading and laying out. Textual's painting then takes about as much again."""
 _LONGEST_WAIT = 2.0
-_SETTLE = 0.003
 WIDTHS = [(0, "narrow"), (140, "wide")]
 HEIGHTS = [(0, "short"), (40, "tall")]
 
@@ -35,12 +32,13 @@ def _size_class(classes: list[tuple[int, str]], cells: int) -> str:
     return max(it for it in classes if it[0] <= cells)[1]
 
 
-class Page(Screen[None]):
+class Page(Settling[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "back", "Back"),
         Binding("question_mark,f1", "help", "Help", tooltip="Show help"),
         Binding("exclamation_mark", "command", "Command", show=False, tooltip="Run any command"),
     ]
+    BLANK = True
     live = False
     """Whether to read again even if nothing was written, as a dying worker writes nothing."""
 
@@ -50,19 +48,9 @@ class Page(Screen[None]):
         width, height = self.app.size
         self.add_class(_size_class(WIDTHS, width), _size_class(HEIGHTS, height), update=False)
         self._due = self._read_at = 0.0
-        self._stale = self._settling = False
+        self._stale = False
         self._trouble = ""
         self._pacer = Pacer()
-
-    @property
-    def console(self) -> "Console":
-        return cast("Console", self.app)
-
-    @property
-    def is_current(self) -> bool:
-        """Textual takes the screen below for visible, and repaints everything when it changes."""
-        visible = self.is_active or not isinstance(self.app.screen, Page)
-        return not self._settling and super().is_current and visible
 
     def body(self) -> Iterable[Widget]:
         raise NotImplementedError
@@ -85,7 +73,7 @@ class Page(Screen[None]):
     def tick(self) -> None:
         """A busy run is drawn less often, which keeps a slow link and a shared core free."""
         now = time.monotonic()
-        self._stale |= self.console.browser.changed() or (self.live and now > self._read_at + 1)
+        self._stale |= self.console.listing.changed() or (self.live and now > self._read_at + 1)
         if now >= self._due:
             started = time.thread_time()
             if self._stale:
@@ -141,10 +129,6 @@ class Page(Screen[None]):
         self.ask(Prompt(title, text, hint), split)
 
     def on_screen_resume(self, event: events.ScreenResume) -> None:
-        event.refresh_styles = False  # No style here depends on which screen is in front.
-        if self.console.warm:  # Textual would paint it whole after each step of its layout.
-            self._settling = True
-            self.set_timer(_SETTLE, self._settle)
         self.update()
 
     def on_click(self, event: events.Click) -> None:
@@ -172,10 +156,6 @@ class Page(Screen[None]):
         from sov33_tui.screens.dialogs import Help
 
         self.app.push_screen(Help(self))
-
-    def _settle(self) -> None:
-        self._settling = False
-        self.refresh()
 
     def _tabs(self) -> list[tuple[str, str]]:
         """Below a section, the header is the way back to it."""

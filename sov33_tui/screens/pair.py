@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, ClassVar
 import msgspec
 from textual import on, work
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal
 from textual.widget import Widget
 
 from sov33.errors import Error
@@ -18,6 +17,7 @@ from sov33_tui.screens.page import Page
 from sov33_tui.widgets import pairtable
 from sov33_tui.widgets.canvas import Note
 from sov33_tui.widgets.document import Document
+from sov33_tui.widgets.groups import Across
 from sov33_tui.widgets.table import Table
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class PairScreen(Page):
         yield Note("names", self._heading)
         yield self._pairs
         yield Note("test", self._test)
-        yield Horizontal(self._flips, self._preview, id="middle")
+        yield Across(self._flips, self._preview, id="middle")
 
     def path(self) -> list[str]:
         return ["Pair"]

@@ -8,7 +8,6 @@ from typing import ClassVar
 
 from textual import on, work
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal
 from textual.widget import Widget
 from textual.worker import get_current_worker
 
@@ -22,6 +21,7 @@ from sov33_tui.screens.row import Reading, RowScreen
 from sov33_tui.widgets import rowtable
 from sov33_tui.widgets.choices import Choice, Choices
 from sov33_tui.widgets.fields import FilterField
+from sov33_tui.widgets.groups import Across
 from sov33_tui.widgets.table import Table
 
 _TYPING_PAUSE = 0.15
@@ -64,7 +64,7 @@ class RowsScreen(Reading):
     def body(self) -> Iterable[Widget]:
         yield Choices("outcomes", self._outcomes)
         yield self._search_field
-        yield Horizontal(self._table, self.view)
+        yield Across(self._table, self.view)
 
     def path(self) -> list[str]:
         return [*super().path(), "Rows"]

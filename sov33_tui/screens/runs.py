@@ -79,12 +79,20 @@ class RunsScreen(Filtering, Controls):
     def corner(self) -> Line:
         live, total = len(self._listing.live), len(self._listing.runs)
         count = f"{len(self._shown):,} of {total:,}" if self.filter.value else f"{total:,}"
+        if not self.console.warm:
+            return []
         return joined([[(f"{live} live", "accent")] * bool(live), [(f"{count} stored", "muted")]])
 
     def read(self) -> None:
         self.console.read_runs()
         self.live = bool(self._listing.live)
         self.choose_rows()
+        self._read_ahead()
+
+    @on(Table.Moved)
+    def _read_ahead(self) -> None:
+        if run := self.subject:
+            self.console.read_ahead(run.id)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         run, base = self.subject, self._baseline

@@ -1,20 +1,20 @@
 """What the screens of one run share."""
 
-from sov33.errors import BadInput
+from collections.abc import Iterator
+from contextlib import suppress
+
+from sov33.errors import BadInput, Error
 from sov33.runs.viewing.browsing import OpenRun
 from sov33.store.runs import Run
 from sov33_tui import marks
 from sov33_tui.lines import Line
 from sov33_tui.screens.controls import Controls
 
-_BREATH = 0.01
-
 
 class RunPage(Controls):
     def __init__(self, run: OpenRun) -> None:
         super().__init__()
         self.run = run
-        self._catching_up = False
 
     @property
     def subject(self) -> Run | None:
@@ -39,18 +39,19 @@ class RunPage(Controls):
             self.live = self.run.behind = False
             return
         self.live = any(run.active for run in self.run.job)
-        if self.run.behind and not self._catching_up:
-            self._catching_up = True
-            self.set_timer(_BREATH, self._catch_up)
+        if self.run.behind:
+            self.console.chores.add("catch up", self._catch_up())
 
     def copy(self, what: str, text: str) -> None:
         self.app.copy_to_clipboard(text)
         self.console.tell(f"Sent {what} {marks.short(text)} to the terminal's clipboard.")
 
-    def _catch_up(self) -> None:
-        """A large run is read in slices, with keys answered in between."""
-        self._catching_up = False
-        if self.is_active:  # A screen that is shown again reads for itself.
-            RunPage.read(self)
-            if not self.run.behind:
-                self.update()
+    def _catch_up(self) -> Iterator[None]:
+        """A screen that is shown again reads for itself."""
+        with suppress(Error):  # `update` meets it too, and says so.
+            while self.is_active and self.run.behind:
+                self.run.refresh()
+                yield
+        if self.is_active:
+            self.run.behind = False
+            self.update()

@@ -1,11 +1,12 @@
 """The base of every widget here: it draws visible lines only, and sends only those that change."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, cast
 
 from rich.style import Style
 from textual.binding import Binding, BindingType
+from textual.filter import LineFilter
 from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -34,7 +35,7 @@ class Canvas(ScrollView, can_focus=False, inherit_bindings=False):
         self.auto_links = False
         self.border_title = title or None
         self._shown: list[Line] = []
-        self._ground = Style()
+        self._paint: Callable[[Line], Strip] = lambda line: Strip([])
         self._window: Region | None = None
 
     def lines(self, top: int, width: int, height: int) -> list[Line]:
@@ -65,12 +66,17 @@ class Canvas(ScrollView, can_focus=False, inherit_bindings=False):
         if (window := self.window) != self._window:
             self._draw(window)
             self._styles_cache.clear()
-        self._ground = Style(bgcolor=self.background_colors[1].rich_color)
+        ground = Style(bgcolor=self.background_colors[1].rich_color)
+        width, palette = self.size.width, cast("Console", self.app).palette
+        self._paint = lambda line: paint(line, width, palette, ground)
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        line = self._shown[y] if y < len(self._shown) else []
-        return paint(line, self.size.width, cast("Console", self.app).palette, self._ground)
+        return self._paint(self._shown[y] if y < len(self._shown) else [])
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        """A theme's colours need no converting."""
+        return super().get_line_filters() if self.app.no_color else ()
 
     def _draw(self, window: Region) -> None:
         drawn = self.lines(window.y, window.width, window.height)[: window.height]

@@ -1,6 +1,7 @@
 """A run as a map, with a cell for each row."""
 
 from itertools import groupby
+from operator import itemgetter
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
@@ -11,7 +12,8 @@ from sov33_tui import marks
 from sov33_tui.lines import Line, Part, joined, spread, width_of
 from sov33_tui.widgets.cursor import Cursored
 
-_HEIGHTS = "▁▂▃▄▅▆▇█"
+_HEIGHTS = [(sign, "good") for sign in "▁▂▃▄▅▆▇█"]
+_TOP = len(_HEIGHTS) - 1
 _LEGEND_LINES = 2
 _UNBLENDED = (
     Stage.GENERATING,
@@ -103,13 +105,11 @@ class RowMap(Cursored):
             starts = range(first, min(first + per_line, self.count), step)
             if step == 1:
                 cells = [marks.STAGES[stage] for stage in stages[starts.start : starts.stop]]
-            elif not any(stages[starts.start : starts.stop]):
-                cells = [marks.STAGES[Stage.WAITING]] * len(starts)
             else:
-                cells = [_blend(stages[start : start + step]) for start in starts]
+                cells = _blended(stages[starts.start : starts.stop], step)
             line = [
-                (gap.join(sign for sign, _ in same) + gap, style)
-                for style, same in groupby(cells, lambda cell: cell[1])
+                (gap.join([sign for sign, _ in same]) + gap, style)
+                for style, same in groupby(cells, itemgetter(1))
             ]
             if first <= self.cursor < starts.stop:
                 line = _pointed(line, (self.cursor - first) // step * self._pitch)
@@ -134,12 +134,16 @@ class RowMap(Cursored):
         return [upper, spread(joined(keys), [(" ", ""), *place], width)]
 
 
-def _blend(stages: bytearray) -> Part:
-    for stage in _UNBLENDED:
-        if stage in stages:
-            return marks.STAGES[stage]
-    share = stages.count(Stage.RIGHT) / len(stages)
-    return _HEIGHTS[round(share * (len(_HEIGHTS) - 1))], "good"
+def _blended(stages: bytearray, step: int) -> list[Part]:
+    signs, right = [stage for stage in _UNBLENDED if stage in stages], int(Stage.RIGHT)
+
+    def blend(cell: bytearray) -> Part:
+        for stage in signs:
+            if stage in cell:
+                return marks.STAGES[stage]
+        return _HEIGHTS[round(cell.count(right) * _TOP / len(cell))]
+
+    return [blend(stages[start : start + step]) for start in range(0, len(stages), step)]
 
 
 def _pointed(line: Line, x: int) -> Line:

@@ -11,7 +11,8 @@ pytestmark = pytest.mark.anyio
 
 
 async def fill(user, flag, value):
-    await user.pilot.click(f"#{flag}")
+    y = next(y for y, line in enumerate(user.lines) if line[45:].split()[:1] == [flag])
+    await user.pilot.click(offset=(70, y))
     await user.press("ctrl+e", "ctrl+u")
     await user.paste(value)
 

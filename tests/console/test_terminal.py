@@ -1,8 +1,8 @@
 """The installed command, in a real pseudo-terminal."""
 
 import base64
+import os
 import re
-import signal
 import subprocess
 import threading
 
@@ -34,7 +34,6 @@ def test_a_run_outlives_the_connection_and_verifies_on_return():
             libraries = " ".join(m.path for m in psutil.Process(first.child.pid).memory_maps())
             assert not re.search("libtorch|tokenizers", libraries)
             first.drop()
-            assert first.child.signalstatus == signal.SIGHUP
         with Terminal(CONSOLE) as second, Terminal(CONSOLE) as onlooker:
             second.wait_for("● running")
             onlooker.wait_for("● running")
@@ -62,6 +61,15 @@ def test_it_leaves_with_a_terminal_whose_hang_up_never_reaches_it():
         terminal.wait_for("No runs yet.")
         terminal.drop()
         assert terminal.child.exitstatus == 1
+
+
+def test_a_lone_escape_goes_back_and_a_stray_byte_harms_nothing(ids):
+    with Terminal(CONSOLE, ids["starter"]) as terminal:
+        terminal.wait_for("root_chain")
+        os.write(terminal.child.child_fd, b"\xff\x1b[C")
+        terminal.wait_for("row 1")
+        terminal.send("\x1b")
+        terminal.wait_for("6 stored")
 
 
 def test_no_color_sends_no_colours(ids):

@@ -41,7 +41,7 @@ class Empty(App):
         yield Static("painted")
 Empty().run()
 """
-ESC, DOWN, RIGHT, PAGE_DOWN, END, HOME = "\x1b[27u", "j", "\x1b[C", "\x1b[6~", "G", "g"
+ESC, DOWN, RIGHT, PAGE_DOWN, END, HOME = "\x1b", "j", "\x1b[C", "\x1b[6~", "G", "g"
 
 
 class Feeder:
@@ -138,7 +138,7 @@ def first_paint(command, mark):
 
 def measure_start():
     empty, console = [], []
-    for _ in range(7):
+    for _ in range(11):
         empty.append(first_paint([sys.executable, "-c", EMPTY_APP], b"painted"))
         console.append(first_paint([CONSOLE], b"model-990"))
     for n, clock in enumerate(("wall", "CPU")):
@@ -157,18 +157,48 @@ def measure_load(terminal, name, seconds, work=time.sleep):
     print(f"{name}: {share:.1%} of a core, {rate:.1f} KB/s, over {took:.1f} s")
 
 
-def measure_keys(terminal, name, keys):
+def press(terminal, key, quiet):
     """An answer has begun with its first byte, and is whole once the terminal is quiet."""
-    begun, whole, used = [], [], []
-    for key in keys:
-        start, before = time.monotonic(), cpu(terminal)
-        terminal.send(key)
-        assert terminal.read(10), f"{name}: no answer to {key!r}"
-        begun.append(time.monotonic() - start)
-        whole.append(settle(terminal, 0.4 if len(keys) < 3 else 0.15) - start)
-        used.append(cpu(terminal) - before)
-    first, last, work = (statistics.median(times) * 1000 for times in (begun, whole, used))
-    print(f"key, {name}: begun in {first:.0f} ms, whole in {last:.0f} ms with {work:.0f} ms of CPU")
+    start, before = time.monotonic(), cpu(terminal)
+    terminal.send(key)
+    assert terminal.read(10), f"no answer to {key!r}"
+    return time.monotonic() - start, settle(terminal, quiet) - start, cpu(terminal) - before
+
+
+def report(name, answers):
+    begun, whole, used = (statistics.median(times) * 1000 for times in zip(*answers, strict=True))
+    worst = max(answer[1] for answer in answers) * 1000
+    print(
+        f"key, {name}: begun in {begun:.0f} ms, whole in {whole:.0f} ms (worst {worst:.0f})"
+        f" with {used:.0f} ms of CPU"
+    )
+
+
+def measure_keys(terminal, name, keys):
+    report(name, [press(terminal, key, 0.15) for key in keys])
+
+
+def measure_screen(terminal, name, key, mark):
+    """Five times there and back, and there once more. Esc is the bare byte, as tmux sends it."""
+    there, back = [], []
+    for left in range(5, -1, -1):
+        there.append(press(terminal, key, 0.5))
+        assert mark in terminal.text, f"{name}: no {mark!r} in\n{terminal.text}"
+        assert "reading rows" not in terminal.text, f"{name} is not whole"
+        if left:
+            back.append(press(terminal, ESC, 0.3))
+    report(f"open {name}", there)
+    report(f"back from {name}", back)
+
+
+def measure_cold():
+    """Enter comes with the first paint, so nothing has been read ahead."""
+    with Terminal(CONSOLE, size=SIZE) as terminal:
+        while b"large" not in terminal.output:
+            terminal.read(1)
+        _, whole, _ = press(terminal, "\r", 2)
+        assert "share right" in terminal.text
+        print(f"open the run at the first paint: its map is whole in {whole * 1000:.0f} ms")
 
 
 def measure_live(feeder, seconds):
@@ -180,21 +210,24 @@ def measure_live(feeder, seconds):
             measure_load(terminal, f"{RATE:,} rows a second, {name}", seconds, feeder.feed)
 
 
-def measure_finished(feeder):
+def measure_finished():
     with Terminal(CONSOLE, size=SIZE) as terminal:
         terminal.wait_for("large")
         settle(terminal)
         measure_keys(terminal, "runs", [DOWN, PAGE_DOWN, END, HOME] * 3)
-        measure_keys(terminal, "open the run", ["\r"])
-        settle(terminal, 2)
+        measure_screen(terminal, "the form", "n", "Benchmarks")
+        press(terminal, ESC, 0.3)
+        measure_screen(terminal, "the run", "\r", "share right")
         measure_load(terminal, "idle", 5)
         measure_keys(terminal, "map", [RIGHT, DOWN, END, HOME] * 3)
-        measure_keys(terminal, "open the rows", ["b"])
+        measure_screen(terminal, "help", "?", "The map has")
+        press(terminal, ESC, 0.3)
+        measure_screen(terminal, "the rows", "b", "OUTCOME")
         measure_keys(terminal, "rows", [DOWN, PAGE_DOWN, END, HOME] * 3)
         measure_keys(terminal, "filter by outcome", ["f"] * 5)
-        measure_keys(terminal, "open a row", ["\r"])
+        measure_screen(terminal, "a row", "\r", "Copy sigil")
         measure_keys(terminal, "next row", [RIGHT] * 8)
-        measure_keys(terminal, "back", [ESC])
+        press(terminal, ESC, 0.3)
         terminal.send("/")
         settle(terminal)
         measure_keys(terminal, "typing while it searches", list("the zebra"))
@@ -256,7 +289,8 @@ def main():
             feeder.write(db, max(given.rows - 5 * given.seconds * RATE, 1))
             measure_live(feeder, given.seconds)
             feeder.stop(db)
-        measure_finished(feeder)
+        measure_cold()
+        measure_finished()
         measure_arena(Path(home, "votes.jsonl"), 4 * given.seconds)
 
 

@@ -8,6 +8,11 @@ Arrival = tuple[int, int, str | None, str, float | None]
 """A signed row's `seq`, index, category, outcome and score."""
 
 
+def version(db: Db) -> int:
+    """It changes whenever another connection writes."""
+    return int(db.execute("PRAGMA data_version").fetchone()[0])
+
+
 def stamps(db: Db) -> dict[str, tuple[str, int, str | None]]:
     """By run: what changes whenever a run that no worker holds does."""
     found = db.execute("SELECT id, state, done, job_id FROM runs")

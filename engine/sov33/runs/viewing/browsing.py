@@ -17,7 +17,6 @@ from sov33.records import Summary
 from sov33.runs.checks.opening import is_path
 from sov33.runs.viewing import briefs
 from sov33.runs.viewing.briefs import Brief
-from sov33.runs.viewing.listing import Listing
 from sov33.runs.viewing.progress import Progress, Stage
 from sov33.runs.viewing.viewer import Report, RowDetail, Viewer
 from sov33.store import browsing, runs
@@ -25,7 +24,8 @@ from sov33.store.db import Db, opened, transaction
 from sov33.store.faults import explained
 from sov33.store.runs import Run
 
-_SLICE = 2500
+_SLICE = 2000
+_KEPT = 4
 _SEARCH_SLICE = 5000
 
 
@@ -85,11 +85,9 @@ class OpenRun(ABC):
 class StoredRun(OpenRun):
     run: Run
 
-    def __init__(self, viewer: Viewer, db: Db, run: Run) -> None:
-        self._viewer, self._db, self._seq = viewer, db, 0
+    def __init__(self, viewer: Viewer, db: Db, run: Run, progress: Progress) -> None:
+        self._viewer, self._db, self.progress = viewer, db, progress
         self.name, self.model, self.bench, self.run = run.id, run.model, run.bench, run
-        withheld = run.state == "sealed" and not run.done
-        self.progress = Progress(run.n_questions, Stage.UNKNOWN if withheld else Stage.WAITING)
         self._read_report()
         self.refresh()
 
@@ -103,10 +101,10 @@ class StoredRun(OpenRun):
         elif self.run.headline != before.headline:
             self._read_summary()
         with transaction(self._db, write=False):
-            arrivals = browsing.arrivals(self._db, self.name, self._seq, _SLICE)
+            arrivals = browsing.arrivals(self._db, self.name, self.progress.seq, _SLICE)
             replied = browsing.replied(self._db, self.name)
         for seq, i, category, outcome, score in arrivals:
-            self._seq = seq
+            self.progress.seq = seq
             self.progress.add(i, category, outcome, score)
         self.behind = len(arrivals) == _SLICE
         self.head = self._viewer.chain_head(self.run)
@@ -154,19 +152,29 @@ class StoredRun(OpenRun):
 
 
 class Browser(Viewer):
-    """A viewer that also holds lists and runs open."""
+    """A viewer that holds runs open, and keeps what it has read of the last few large ones."""
 
-    def listing(self) -> Listing:
-        return Listing(self._db)
+    def __init__(self) -> None:
+        super().__init__()
+        self._kept: dict[tuple[str, float], Progress] = {}
 
     @explained()
     def open(self, name: str) -> OpenRun:
         """A folder or an export is read whole, which may take seconds, and needs no store."""
         if (path := outside(name)) is None:
-            return StoredRun(self, self._db, self.run(name))
+            run = self.run(name)
+            return StoredRun(self, self._db, run, self._progress(run))
         from sov33.runs.viewing.received import ReceivedRun
 
         return ReceivedRun(path)
+
+    def _progress(self, run: Run) -> Progress:
+        blank = Stage.UNKNOWN if run.state == "sealed" and not run.done else Stage.WAITING
+        key = run.id, run.created  # An id comes back if its run is deleted and imported.
+        progress = self._kept.pop(key, None) or Progress(run.n_questions, blank)
+        if run.done > _SLICE:
+            self._kept = dict([*self._kept.items(), (key, progress)][-_KEPT:])
+        return progress
 
 
 def outside(name: str) -> Path | None:

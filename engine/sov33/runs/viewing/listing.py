@@ -12,13 +12,14 @@ from sov33.errors import Error
 from sov33.keys.trust import Trust
 from sov33.receipts.format import Root
 from sov33.store import browsing, runs
-from sov33.store.db import Db
+from sov33.store.db import connect
 from sov33.store.faults import explained
 from sov33.store.runs import Run, State
 
 _TRUST_SECONDS = 30
 _STATES = get_args(State)
 _ONE_BY_ONE = 50
+_NEWEST = "runs.id IN (SELECT id FROM runs ORDER BY created DESC LIMIT 100)"
 
 ORDERS: dict[str, Callable[[Run], Any]] = {
     "started": lambda run: -run.created,
@@ -31,10 +32,21 @@ ORDERS: dict[str, Callable[[Run], Any]] = {
 
 
 class Listing:
-    def __init__(self, db: Db) -> None:
-        self._db = db
+    """It begins with a screenful of the newest runs, and `refresh` reads the rest."""
+
+    @explained()
+    def __init__(self) -> None:
+        self._db, self._version = connect(), -1
         self._stamps: dict[str, tuple[str, int, str | None]] = {}
-        self.runs: dict[str, Run] = {}
+        self.runs = {run.id: run for run in runs.select(self._db, _NEWEST)}
+
+    def close(self) -> None:
+        self._db.close()
+
+    def changed(self) -> bool:
+        """Whether anyone wrote since the last call. A worker that dies writes nothing."""
+        before, self._version = self._version, browsing.version(self._db)
+        return before != self._version
 
     @property
     def live(self) -> list[Run]:
@@ -46,6 +58,7 @@ class Listing:
         before, self._stamps = self._stamps, browsing.stamps(self._db)
         stale = {run_id for run_id, _ in before.items() ^ self._stamps.items()}
         stale.update(run.id for run in self.live)
+        stale.update(self.runs.keys() - self._stamps.keys())
         if len(stale) > _ONE_BY_ONE:
             self.runs = {run.id: run for run in runs.select(self._db)}
             return

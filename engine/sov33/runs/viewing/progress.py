@@ -39,6 +39,9 @@ class Progress:
         """The signed rows of each."""
         self.arrived = array("I")
         """The signed rows, in the order that they finished."""
+        self.seq = 0
+        """The store's number for the last of them."""
+        self._counts: dict[Stage, int] = {}
         self._open: dict[int, Stage] = {}
         self._signed = bytearray(n)
         self._sums, self._squares = array("d", [0]), array("d", [0])
@@ -46,8 +49,9 @@ class Progress:
 
     def add(self, i: int, category: str | None, outcome: str, score: float | None) -> None:
         """A row that a damaged store lists wrongly is left for `verify` to explain."""
-        if not (isinstance(i, int) and 0 <= i < len(self.stages)):
+        if not (isinstance(i, int) and 0 <= i < len(self.stages)) or self._signed[i]:
             return
+        self._counts.clear()
         self.stages[i], self._signed[i] = _OF_OUTCOME.get(outcome, Stage.FAILED), True
         self.arrived.append(i)
         if category is not None:
@@ -65,10 +69,13 @@ class Progress:
         for i, stage in (dict.fromkeys(self._open, Stage.WAITING) | now).items():
             if 0 <= i < len(self.stages) and not self._signed[i]:
                 self.stages[i] = stage
+                self._counts.clear()
         self._open = now
 
     def counts(self) -> dict[Stage, int]:
-        return {stage: count for stage in Stage if (count := self.stages.count(stage))}
+        if not self._counts:
+            self._counts = {stage: n for stage in Stage if (n := self.stages.count(stage))}
+        return dict(self._counts)
 
     @property
     def scored(self) -> int:

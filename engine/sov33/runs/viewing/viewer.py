@@ -50,7 +50,6 @@ class Viewer:
 
     def __init__(self) -> None:
         self._db = connect()
-        self._version: int = -1
 
     def __enter__(self) -> Self:
         return self
@@ -60,11 +59,6 @@ class Viewer:
 
     def close(self) -> None:
         self._db.close()
-
-    def changed(self) -> bool:
-        """Whether anyone wrote since the last call. A worker that dies writes nothing."""
-        before, self._version = self._version, self._db.execute("PRAGMA data_version").fetchone()[0]
-        return bool(before != self._version)
 
     def runs(self) -> list[Run]:
         return runs.select(self._db)
