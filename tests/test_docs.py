@@ -1,4 +1,4 @@
-"""The manual's examples parse or run, and its links lead somewhere."""
+"""The manual's and the help's examples parse, and the links lead somewhere."""
 
 import re
 import shlex
@@ -9,18 +9,9 @@ from pathlib import Path
 import click
 import pytest
 
-from sov33 import Options, settings
+from sov33 import Options
 from sov33.cli import flags, main
-from tests.commands import cli, result
-from tests.conftest import SMOL
-from tests.scripted_server import ScriptedServer
-
-ROOT = Path(__file__).resolve().parents[1]
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page].read_text(), re.M | re.S)
+from tests.manual import PAGES, blocks
 
 
 def commands(text):
@@ -70,33 +61,6 @@ def test_every_command_and_page_is_in_the_manual():
     assert [page for page in PAGES if f"docs/{page}" not in PAGES["README.md"].read_text()] == [
         "README.md"
     ]
-
-
-def test_the_examples_run_one_after_another(shared, smol, tmp_path):
-    """A scripted server stands for every model and judge, and a sample for every benchmark."""
-    with ScriptedServer("Rating: [[8]]\nAnswer: 8") as server:
-        served = f'base_url = "{server.url}"\njudge_url = "{server.url}"\nn = 2\n'
-        (tmp_path / "sov33.toml").write_text(f"[run]\n{served}")
-        (tmp_path / "quiz.csv").write_text(*blocks("own-benchmarks.md", "csv"))
-        (tmp_path / "quiz.toml").write_text(*blocks("own-benchmarks.md", "toml"))
-        (quiz,) = commands(*blocks("own-benchmarks.md", "sh"))
-        assert result(*quiz, cwd=tmp_path)["counts"]["correct"] == 1
-
-        (tmp_path / "sov33.toml").write_text(f'[run]\n{served}data = "{shared}/data"')
-        (tmp_path / "replies.jsonl").write_text(*blocks("servers.md", "json"))
-        (tmp_path / "results").mkdir()
-        first, *others = commands(blocks("README.md", "sh")[1])
-        run_id = result(*first, cwd=tmp_path)["run_id"]
-        scoring, transfer, keys = blocks("servers.md", "sh")[2], *blocks("trust.md", "sh")[:2]
-        for args in others + commands(scoring + transfer + keys):
-            args = [run_id if arg == "3fa9" else arg for arg in args if "*" not in arg]
-            cli(*args, cwd=tmp_path)
-
-    (tmp_path / "sov33.toml").write_text(*blocks("running.md", "toml"))
-    assert settings.load(tmp_path).resolve("sov33_large", Options())[1].tp == 2
-    (code,) = blocks("running.md", "python")
-    assert SMOL in code
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("passed\n")
 
 
 def test_shell_completion_offers_commands_and_flags():
