@@ -89,11 +89,6 @@ def stamp(files: Iterable[Path]) -> str:
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
-def folder_stamp(folder: Path) -> str:
-    settings = (path for pattern in ("*config*.json", "*.jinja") for path in folder.glob(pattern))
-    return stamp({*weight_files(folder), *tokenizer_files(folder), *settings})
-
-
 def _sha256(path: Path) -> str:
     before = stamp([path])
     cached = home.folder("digests") / before

@@ -100,15 +100,9 @@ def _commit(revision: str | None) -> str:
 
 
 def _hashed(folder: Path, options: Options) -> ModelId:
-    from sov33.backends.local.choosing import choose_model
-    from sov33.backends.local.locating import fetch, identify
-    from sov33.backends.nanojev import checkpoint
+    from sov33.backends import folders
 
-    if (folder / checkpoint.BACKBONE).is_dir():
-        checkpoint.read_settings(folder)
-        return weights_of(checkpoint.identify(folder))
     try:
-        spec = choose_model(str(folder), Options(base=options.base, device="cpu"))
+        return weights_of(folders.identify(folder, options.base))
     except BadInput as error:
         raise BadInput(error.cause, "The id of one of its runs also names a model.") from error
-    return weights_of(identify(spec, *fetch(spec, lambda *_: None)))

@@ -13,9 +13,8 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from sov33 import home, keys
-from sov33.backends import files
+from sov33.backends import folders
 from sov33.backends.base import ModelSpec
-from sov33.backends.nanojev import checkpoint
 from sov33.receipts.digests import fingerprint
 from sov33.store import locks, runs, workers
 from sov33.store.db import Db
@@ -60,9 +59,8 @@ def spec_of(db: Db, job_id: str) -> JobSpec:
 
 def model_key(spec: ModelSpec) -> str:
     """Equal for the same model, loaded the same way, from files that have not changed."""
-    stamp = checkpoint.stamp if spec.backend == "nanojev" else files.folder_stamp
-    folders = filter(None, (spec.folder, spec.base.folder if spec.base else None))
-    return fingerprint([spec, [stamp(Path(folder)) for folder in folders]])
+    places = filter(None, (spec.folder, spec.base.folder if spec.base else None))
+    return fingerprint([spec, [folders.stamp(Path(place)) for place in places]])
 
 
 def engine_key(spec: ModelSpec) -> str:
@@ -120,14 +118,7 @@ def start(run_ids: list[str], notices: list[str], lease: Lease | None, *, foregr
 
 def detach(lease: Lease, module: str = "sov33.runs.worker.main") -> None:
     """Start a worker in its own session. It inherits the lock and this process's environment."""
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        module,
-        lease.worker_id,
-        str(lease.descriptor),
-    ]
+    command = [sys.executable, "-P", "-m", module, lease.worker_id, str(lease.descriptor)]
     try:
         with log_path(lease.worker_id).open("ab") as log:
             worker = subprocess.Popen(

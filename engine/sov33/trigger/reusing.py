@@ -8,14 +8,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from sov33 import gpus, home
-from sov33.backends import files
+from sov33.backends import folders
 from sov33.backends.base import ModelSpec
 from sov33.receipts.digests import fingerprint
 from sov33.reports.results import Results
 from sov33.runs.checks.verifying import verify
 from sov33.runs.plan import Plan
-
-_SETTINGS = ("*config*.json", "chat_template.*", "additional_chat_templates/*")
 
 
 def model_digest(spec: ModelSpec, served_by: object) -> str:
@@ -26,7 +24,7 @@ def model_digest(spec: ModelSpec, served_by: object) -> str:
     if spec.device is None:
         return fingerprint([spec, served_by])
     places = [
-        (place.name, place.revision) if place.folder is None else _folder(Path(place.folder))
+        (place.name, place.revision) if place.folder is None else folders.digest(Path(place.folder))
         for place in (spec, spec.base)
         if place is not None
     ]
@@ -51,15 +49,6 @@ def earlier_run(key: str, plan: Plan, results: Results) -> str | None:
     if entry is None or entry.state != "sealed" or entry.judge != judge:
         return None
     return None if verify(entry.run_id).status == "failed" else entry.run_id
-
-
-def _folder(folder: Path) -> str:
-    if (folder / "backbone_config").is_dir():
-        from sov33.backends.nanojev import checkpoint
-
-        return fingerprint(checkpoint.identify(folder))
-    settings = (path for name in _SETTINGS for path in folder.glob(name))
-    return files.digest_of({*files.weight_files(folder), *files.tokenizer_files(folder), *settings})
 
 
 def _stack() -> object:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from sov33.backends import files
+from sov33.backends import files, folders
 from sov33.backends.base import Announce, Backend, Identity, ModelSpec
 from sov33.backends.engine import Engine, EngineSettings
 from sov33.backends.local.locating import fetch, identify, tokenizer_folder
@@ -59,7 +59,7 @@ def _load(
             on_failure.callback(engine.close)
         base, adapter = fetch(spec, announce)
         announce(f"Loading {spec.name}", None)
-        stamps = {folder: files.folder_stamp(folder) for folder in filter(None, (base, adapter))}
+        stamps = {folder: folders.stamp(folder) for folder in filter(None, (base, adapter))}
         for folder in stamps:
             files.check_whole(folder)
         digests = pool.submit(identify, spec, base, adapter)
@@ -74,7 +74,7 @@ def _load(
         template = chat.template and to_hex(digest(chat.template.encode()))
         model = replace(digests.result(), chat_template=template)
         for folder, stamp in stamps.items():
-            if files.folder_stamp(folder) != stamp:
+            if folders.stamp(folder) != stamp:
                 raise Error(f"The files in {folder} changed while they loaded.", "Run it again.")
         on_failure.pop_all()
     return engine, chat, model, settings
