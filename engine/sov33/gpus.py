@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from typing import Any
 
 import psutil
 import pynvml
@@ -19,21 +20,22 @@ class Gpu(Struct, frozen=True):
     """What CUDA_VISIBLE_DEVICES calls it, with devices in PCI order."""
 
 
-def visible() -> list[Gpu]:
+def visible(selectors: str | None = None) -> list[Gpu]:
+    """`selectors` takes the place of CUDA_VISIBLE_DEVICES."""
     try:
         pynvml.nvmlInit()
     except pynvml.NVMLError:
         return []
-    found = []
-    try:
+    found: dict[str, Gpu] = {}
+    # As in CUDA, the list ends at its first entry that names no device.
+    with suppress(pynvml.NVMLError):
         everything = ",".join(map(str, range(pynvml.nvmlDeviceGetCount())))
-        # As in CUDA, the list ends at its first entry that names no device.
-        with suppress(pynvml.NVMLError):
-            for selector in os.environ.get("CUDA_VISIBLE_DEVICES", everything).split(","):
-                found.append(_read(selector.strip()))
-    finally:
-        pynvml.nvmlShutdown()
-    return found
+        listed = selectors or os.environ.get("CUDA_VISIBLE_DEVICES", everything)
+        for selector in listed.split(","):
+            gpu = _read(selector.strip())
+            found[gpu.uuid] = gpu
+    pynvml.nvmlShutdown()
+    return list(found.values())
 
 
 def indices(device: str) -> list[int]:
@@ -47,19 +49,21 @@ def named(device: str, cards: list[Gpu]) -> list[Gpu]:
 
 
 def _read(selector: str) -> Gpu:
-    if selector.isdigit():
-        device = pynvml.nvmlDeviceGetHandleByIndex(int(selector))
-    else:
-        device = pynvml.nvmlDeviceGetHandleByUUID(selector)
-    card, load = device, None
     if selector.startswith("MIG-"):
+        device = pynvml.nvmlDeviceGetHandleByUUID(selector)
         card = pynvml.nvmlDeviceGetDeviceHandleFromMigDeviceHandle(device)
+    else:
+        card = _card(selector)
+        device = _first_partition(card) or card
+        if not selector.isdecimal():
+            selector = pynvml.nvmlDeviceGetUUID(card)
+    load = None
     with suppress(pynvml.NVMLError):  # A partitioned card reports no load.
         load = pynvml.nvmlDeviceGetUtilizationRates(device).gpu / 100
     total, free = _memory(device)
     return Gpu(
         uuid=pynvml.nvmlDeviceGetUUID(device),
-        name=pynvml.nvmlDeviceGetName(card),
+        name=pynvml.nvmlDeviceGetName(device),
         capability=tuple(pynvml.nvmlDeviceGetCudaComputeCapability(card)),
         total=total,
         free=free,
@@ -68,7 +72,29 @@ def _read(selector: str) -> Gpu:
     )
 
 
-def _memory(device: object) -> tuple[int, int]:
+def _card(selector: str) -> Any:
+    """CUDA takes any unique start of a UUID, where NVML and vLLM take only the whole."""
+    if selector.isdecimal():
+        return pynvml.nvmlDeviceGetHandleByIndex(int(selector))
+    with suppress(pynvml.NVMLError):
+        return pynvml.nvmlDeviceGetHandleByUUID(selector)
+    cards = map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount()))
+    fits = [card for card in cards if pynvml.nvmlDeviceGetUUID(card).startswith(selector)]
+    if len(fits) != 1 or not selector.startswith("GPU-"):
+        raise pynvml.NVMLError(pynvml.NVML_ERROR_NOT_FOUND)
+    return fits[0]
+
+
+def _first_partition(card: Any) -> Any:
+    """What CUDA uses of a card in MIG mode. In a container, nothing else of it can be read."""
+    with suppress(pynvml.NVMLError):
+        for place in range(pynvml.nvmlDeviceGetMaxMigDeviceCount(card)):
+            with suppress(pynvml.NVMLError):
+                return pynvml.nvmlDeviceGetMigDeviceHandleByIndex(card, place)
+    return None
+
+
+def _memory(device: Any) -> tuple[int, int]:
     try:
         memory = pynvml.nvmlDeviceGetMemoryInfo(device)
     except pynvml.NVMLError_NotSupported:  # It shares the machine's, as on a DGX Spark.
