@@ -15,6 +15,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 
 @dataclass
@@ -60,7 +61,8 @@ Break = Enum("Break", "HANG HALF CLOSE")
 
 
 class ScriptedServer:
-    def __init__(self, script, port=0):
+    def __init__(self, script, port=0, tls=None):
+        """`tls` is an `SSLContext`."""
         self.script = script if callable(script) else lambda call: script
         self.calls = []
         self.in_flight = self.most_in_flight = 0
@@ -69,7 +71,9 @@ class ScriptedServer:
         self._http = _Server(("127.0.0.1", port), _Handler)
         self._http.owner = self
         self.port = self._http.server_port
-        self.origin = f"http://127.0.0.1:{self.port}"
+        if tls:
+            self._http.socket = tls.wrap_socket(self._http.socket, server_side=True)
+        self.origin = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
         self.url = f"{self.origin}/v1"
         threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -117,14 +121,22 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
         self.server.owner._connections.discard(self.connection)
 
+    def do_CONNECT(self):
+        """As a proxy, it answers plain requests itself, and opens no tunnel."""
+        self.server.owner.calls.append(Call(self.path, self._headers(), {}))
+        self._send(407, b"")
+
     def do_POST(self):
         owner = self.server.owner
         length = int(self.headers["Content-Length"])
         if len(body := self.rfile.read(length)) < length:
             return
-        headers = {name.lower(): value for name, value in self.headers.items()}
-        call = Call(self.path, headers, json.loads(body))
-        known = self.path in ("/v1/chat/completions", "/v1/completions", "/v1/messages")
+        call = Call(self.path, self._headers(), json.loads(body))
+        known = urlsplit(self.path).path in (
+            "/v1/chat/completions",
+            "/v1/completions",
+            "/v1/messages",
+        )
         match reply := owner._answer(call) if known else Fail(404, "Not Found"):
             case Break():
                 self.close_connection = True
@@ -139,6 +151,9 @@ class _Handler(BaseHTTPRequestHandler):
             case _:
                 shape = _message if self.path == "/v1/messages" else _completion
                 self._send(200, shape(call, reply if isinstance(reply, Say) else Say(reply)))
+
+    def _headers(self):
+        return {name.lower(): value for name, value in self.headers.items()}
 
     def _send(self, status, body, headers=None, share=1):
         data = body if isinstance(body, bytes) else json.dumps(body).encode()

@@ -108,6 +108,41 @@ def test_fields_that_a_server_refuses_by_name_are_renamed_or_left_out(tmp_path):
     assert server.calls[-1].body["max_completion_tokens"] == 9
 
 
+def test_a_servers_own_sampling_defaults_are_turned_off(tmp_path):
+    with ScriptedServer(right) as server:
+        run("gsm8k", server, data=sums(tmp_path, 1), temperature=0.7)
+    neutral = {"repetition_penalty": 1, "top_k": -1, "min_p": 0, "top_p": 1}
+    assert neutral.items() <= server.calls[0].body.items()
+
+
+def test_a_reasoning_model_that_takes_no_sampling_fields_is_run_at_temperature_1(tmp_path):
+    def strict(call):
+        unknown = call.body.keys() - {"model", "messages", "max_tokens"}
+        return Fail(400, f"Unknown parameter: '{min(unknown)}'.") if unknown else right(call)
+
+    with ScriptedServer(strict) as server:
+        report, _ = run("gsm8k", server, data=sums(tmp_path, 3), temperature=1, thinking=True)
+    assert report.summary.counts["correct"] == 3
+
+
+@pytest.mark.parametrize(
+    ("reply", "text"),
+    [
+        (Say("3 3 3", "repetition"), "3 3 3"),
+        (Fail(400, "Could not finish because max_tokens or model output limit was reached."), ""),
+    ],
+)
+def test_other_ways_of_saying_that_a_reply_was_cut_off(tmp_path, reply, text):
+    _, turn = only_turn(reply, tmp_path)
+    assert (turn.text, turn.finish) == (text, "length")
+
+
+def test_text_that_is_cut_off_after_hidden_thinking_is_not_taken_for_thinking(tmp_path):
+    choices = [{"message": {"content": "It is"}, "finish_reason": "length"}]
+    _, turn = only_turn(Raw(THOUGHT_IN_SECRET | {"choices": choices}), tmp_path, thinking=True)
+    assert (turn.text, turn.thinking) == ("It is", None)
+
+
 def test_a_refused_temperature_is_never_dropped_in_silence(tmp_path):
     with ScriptedServer(Fail(400, "'temperature' does not support 0")) as server:
         report, _ = run("gsm8k", server, data=sums(tmp_path, 2))

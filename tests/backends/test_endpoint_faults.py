@@ -9,6 +9,8 @@ import pytest
 import sov33
 from sov33.backends.endpoint import faults, pool
 from sov33.backends.endpoint.addresses import Address
+from sov33.backends.endpoint.server import MOST_BYTES
+from sov33.errors import Error, ReplyImpossible
 from tests.in_process import number, resume, right, run, sums
 from tests.scripted_server import Break, Fail, Raw, Say, ScriptedServer
 
@@ -55,6 +57,34 @@ def test_retry_after_as_a_date_or_milliseconds():
 
     assert wait(retry_after=formatdate(time.time() + 100, usegmt=True)) == pytest.approx(100, abs=9)
     assert (wait(retry_after_ms="250", retry_after="1"), wait(retry_after="soon")) == (0.25, None)
+
+
+@pytest.mark.parametrize(
+    ("status", "hint", "body", "meaning"),
+    [
+        (429, None, "Request too large for m on tokens per min (TPM)", faults.Refused),
+        (429, None, '{"error": {"code": "project_spend_limit_exceeded"}}', Error),
+        (429, None, '{"error": {"code": "billing_not_active"}}', Error),
+        (500, "false", "", faults.Refused),
+        (400, "true", "", "faulty"),
+        (500, None, "Context size has been exceeded.", "busy"),
+        (500, None, '{"error": {"type": "exceed_context_size_error"}}', ReplyImpossible),
+        (400, None, "max_tokens=8192 cannot be greater than max_model_len=4096", ReplyImpossible),
+        (403, None, '{"error": {"code": "model_not_found"}}', faults.NotServed),
+        (410, None, "", faults.NotServed),
+    ],
+)
+def test_what_vendors_and_servers_mean_by_their_errors(status, hint, body, meaning):
+    headers = {"x-should-retry": hint} if hint else {}
+    error = faults.failure(Address("", ""), status, headers, body, proven=False)
+    assert getattr(error, "trouble", type(error)) == meaning
+
+
+def test_a_reply_over_the_size_limit_fails_its_row_at_once(tmp_path):
+    with ScriptedServer(Raw(b" " * (MOST_BYTES + 1))) as server:
+        report, _ = run("gsm8k", server, data=sums(tmp_path, 1))
+    assert "over the limit of 16 MiB" in report.run.message
+    assert len(server.calls) == 1
 
 
 def test_a_pause_of_hours_is_not_sat_out(tmp_path):

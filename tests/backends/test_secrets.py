@@ -3,17 +3,20 @@
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import psutil
 import pytest
 
 import sov33
 from sov33.backends.endpoint.addresses import at_url
-from tests.commands import cli
+from sov33.store.db import opened
+from tests.commands import cli, stop_workers, wait_for
 from tests.in_process import number, resume, right, run, sums
 from tests.scripted_server import Fail, ScriptedServer
 
 KEYS = {
     "OPENAI_API_KEY": "secret-for-openai",
     "ANTHROPIC_API_KEY": "secret-for-anthropic",
+    "TYPESAFE_API_KEY": "secret-for-typesafe",
     "SOV33_API_KEY": "secret-for-model",
     "SOV33_JUDGE_API_KEY": "secret-for-judge",
 }
@@ -58,6 +61,45 @@ def test_a_vendor_gets_its_own_key_and_its_prices_apply(tmp_path, vendor):
     assert usage["cost_usd"] == pytest.approx((usage["input_tokens"] * 30 + 60) / 1e6)
 
 
+def test_only_openai_is_told_the_organization(shared, monkeypatch, vendor):
+    monkeypatch.setenv("OPENAI_ORG_ID", "secret-organization")
+    monkeypatch.setenv("OPENAI_ADMIN_KEY", "secret-admin")
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "secret-token")
+    with ScriptedServer("[[5]]") as anthropic:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", anthropic.origin)
+        run("mt_bench", vendor, data=shared / "data", n=1, judge="claude-sonnet-5")
+    assert secrets_seen(vendor) == {"Bearer secret-for-openai", "secret-organization"}
+    assert {seen.split()[-1] for seen in secrets_seen(anthropic)} == {"secret-for-anthropic"}
+    assert "anthropic-version" in anthropic.calls[0].headers
+
+
+def test_a_detached_worker_has_no_secret_or_address_in_its_arguments(shared, home):
+    asked, seen = threading.Event(), threading.Event()
+
+    def held(call):
+        asked.set()
+        seen.wait(60)
+        return "Hi"
+
+    with ScriptedServer(held) as model, ScriptedServer("[[5]]") as judge:
+        job = ("run", "m", "mt_bench", "--data", shared / "data", "--n", 1, "--detach")
+        run_id = cli(*job, "--base-url", model.url, "--judge-url", judge.url).stdout.strip()
+        try:
+            assert asked.wait(60)
+            with opened() as db:
+                worker = psutil.Process(*db.execute("SELECT pid FROM workers").fetchone())
+            shown = str([it.cmdline() for it in (worker, *worker.children(recursive=True))])
+            seen.set()
+            assert wait_for(run_id, lambda run: not run.active).state == "sealed"
+        finally:
+            seen.set()
+            stop_workers()
+    assert "sov33.runs.worker" in shown
+    assert "secret-" not in shown and "127.0.0.1" not in shown
+    assert secrets_seen(model) and secrets_seen(judge)
+    assert not [it for it in home.rglob("*") if it.is_file() and b"secret-for" in it.read_bytes()]
+
+
 def test_an_address_that_only_looks_like_the_vendors_is_not(vendor):
     for url in (f"{vendor.origin}0/v1", f"{vendor.url}/other"):
         assert at_url(url, "--base-url").key == "secret-for-model"
@@ -93,6 +135,9 @@ def test_a_key_that_a_server_quotes_is_kept_and_shown_nowhere(tmp_path, home):
         "http://me:secret@127.0.0.1:{port}/v1",
         "http://127.0.0.1:{port}/v1?api_key=secret",
         "http://127.0.0.1:{port}/secret-for-judge/v1",
+        "http://127.0.0.1:{port}/secret-for-typesafe/v1",
+        "http://127.0.0.1:{port}/secret%2Dfor-model/v1",
+        "http://127.0.0.1:{port}/sk-secret-that-is-in-no-variable/v1",
         "127.0.0.1:{port}/secret",
         "http://127.0.0.1:secret/v1",
     ],

@@ -7,8 +7,9 @@ import pytest
 
 import sov33
 from tests import in_process
+from tests.commands import cli, result
 from tests.in_process import rescore, resume
-from tests.scripted_server import Fail, Say, ScriptedServer
+from tests.scripted_server import Fail, Raw, Say, ScriptedServer
 
 
 def is_trial(call):
@@ -157,6 +158,54 @@ def test_claude_stands_in_and_then_serves_the_whole_run(mt_bench, vendors, monke
     report, _ = resume(report)
     assert report.root and not openai.calls
     assert report.config.experiment.grading.judge.name == "claude-3.5-sonnet"
+
+
+def test_retired_judges_cost_no_reply_and_the_next_step_works(shared, model, vendors, monkeypatch):
+    openai, anthropic = vendors
+    gone = Fail(404, "The model does not exist or you do not have access to it.")
+    openai.script = lambda call: gone if call.body["model"] == "gpt-4" else "[[8]]"
+    anthropic.script = lambda call: gone
+    job = ("run", "served", "mt_bench", "--n", 1, "--data", shared / "data", "--foreground")
+    job += ("--base-url", model.url)
+    both, _ = in_process.run("mt_bench", model, data=shared / "data", n=1)
+    assert "claude-3.5-sonnet is retired" in both.run.message
+    assert "--judge claude-" in both.run.message
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    said = cli(*job, code=1).stderr
+    assert "Error: The judge gpt-4 is retired, or closed to your key. Add `--judge " in said
+    assert not model.calls
+    assert result(*job, *said.split("`")[1].split())["metrics"]["judge_score"]["value"] == 8
+
+
+def test_what_claude_wrote_before_it_was_stopped_is_no_rating(mt_bench, vendors):
+    stopped = Raw({"content": [{"type": "text", "text": "[[1]]"}], "stop_reason": "refusal"})
+    vendors[1].script = in_turn(stopped)
+    summary = mt_bench(judge="claude-sonnet-5")[0].summary
+    assert (summary.metrics["judge_score"].value, summary.counts["judge_failed"]) == (8, 1)
+
+
+def test_a_judge_that_thinks_only_on_hard_questions_is_given_room(alpaca_eval, vendors):
+    def adaptive(call):
+        cramped = call.body["max_tokens"] < 1000 and not is_trial(call)
+        return (
+            Raw({"content": [{"type": "thinking"}], "stop_reason": "max_tokens"})
+            if cramped
+            else "m"
+        )
+
+    vendors[1].script = adaptive
+    report, _ = alpaca_eval(judge="claude-sonnet-5")
+    assert (report.summary.counts["judged"], report.summary.counts["judge_unreadable"]) == (3, 0)
+
+
+def test_a_judges_room_to_think_fits_its_context(alpaca_eval, judge):
+    def small(call):
+        if (budget := call.body.get("max_tokens", 0)) > 4096:
+            return Fail(400, f"max_tokens={budget} cannot be greater than max_model_len=4096.")
+        return "<think>M?</think>m"
+
+    judge.script = small
+    assert alpaca_eval(judge_url=judge.url)[0].summary.counts["judged"] == 3
 
 
 def test_a_run_with_verdicts_refuses_another_judge(mt_bench, judge):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from msgspec import Struct
 
@@ -24,6 +24,7 @@ class Vendor(Struct, frozen=True):
 
 OPENAI = Vendor("OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1")
 ANTHROPIC = Vendor("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com")
+TYPESAFE = Vendor("TYPESAFE_API_KEY", "TYPESAFE_BASE_URL", "https://api.typesafe.ai")
 
 
 class Address(Struct, frozen=True):
@@ -72,7 +73,9 @@ def redacted(text: str) -> str:
 
 def _refuse_unusable(url: str, source: str, key_variable: str) -> None:
     """Neither message quotes the URL."""
-    if re.search("[@?#]", url) or any(secret in url for secret in _secrets()):
+    if re.search(r"[@?#]|/sk-[\w-]{20}", url) or any(
+        secret in unquote(url) for secret in _secrets()
+    ):
         raise BadInput(
             f"{source} may not hold a user name, password, key or query.",
             f"Give the bare address, and put the key in {key_variable}.",
@@ -91,6 +94,6 @@ def _key(variable: str) -> str:
 
 
 def _secrets() -> list[str]:
-    variables = (*OWN_KEYS.values(), OPENAI.key_variable, ANTHROPIC.key_variable)
+    variables = [*OWN_KEYS.values(), *(it.key_variable for it in (OPENAI, ANTHROPIC, TYPESAFE))]
     keys = (key for key in map(_key, variables) if len(key) >= _SHORTEST_SECRET)
     return sorted(keys, key=len, reverse=True)

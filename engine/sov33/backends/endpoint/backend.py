@@ -1,31 +1,28 @@
 """Replies from OpenAI-compatible servers."""
 
-import logging
-import re
+from collections.abc import Collection
 from functools import partial
 from typing import Any
 
-import msgspec
-
 from sov33.backends.base import Identity, ModelSpec, Progress, Reply, Request
 from sov33.backends.endpoint.addresses import at_url
-from sov33.backends.endpoint.chat import Chat, Said, chat_completion
+from sov33.backends.endpoint.chat import Chat
+from sov33.backends.endpoint.completions import chat_completion
 from sov33.backends.endpoint.likelihood import prompt_logprobs
 from sov33.backends.endpoint.pool import Pool
 from sov33.backends.endpoint.prices import Bill
 from sov33.backends.endpoint.server import Server
 from sov33.benchmarks.base import Choice
-from sov33.errors import Error, ReplyImpossible
+from sov33.errors import Error
 from sov33.records import ModelId
 from sov33.tasks import gather
 
-log = logging.getLogger("sov33")
-
-_CONTEXT = re.compile("context|max_model_len", re.IGNORECASE)
 _PER_REPLICA = 32
 _MOST_STOPS = 4
 _LOST_CHOICES = 10
-_SWITCH = "chat_template_kwargs"
+# Left out, these come from the model's generation_config.json, and the receipt would not say so.
+_NO_PENALTIES = {"repetition_penalty": 1, "presence_penalty": 0, "frequency_penalty": 0}
+_EVERY_TOKEN = {"top_k": -1, "min_p": 0}
 
 
 class EndpointBackend:
@@ -35,7 +32,6 @@ class EndpointBackend:
         self._chat = Chat(self._pool, spec.name, chat_completion)
         self._bill = Bill(spec.name, addresses[0])
         self._obeyed, self._disobeyed = False, 0
-        self._cramped = False
         self.capacity = _PER_REPLICA * len(addresses)
         self.identity = Identity(
             model=ModelId(served_name=spec.name),
@@ -66,48 +62,15 @@ class EndpointBackend:
 
     async def _reply(self, request: Request) -> tuple[Reply, bool]:
         """Also whether the model thought, which some servers tell without showing how."""
-        fields: dict[str, Any] = {
-            "messages": msgspec.to_builtins(request.messages),
-            "max_tokens": request.max_tokens,
-            "temperature": request.temperature,
-            "top_p": request.top_p,
-            "seed": request.seed,
-        }
-        optional = ["seed", "stop"] + ["top_p"] * (request.top_p == 1)
-        if request.thinking is not None:
-            # Templates differ in what they call it.
-            fields[_SWITCH] = dict.fromkeys(("enable_thinking", "thinking"), request.thinking)
-        if request.thinking is False:
-            optional.append(_SWITCH)
-            if request.stop:  # A server would fire them inside thinking too.
-                fields["stop"] = request.stop[:_MOST_STOPS]
-        said = await self._say(fields, optional)
+        said = await self._chat.say(*_fields(request))
         text, thinking, finish = said.text, said.thinking, said.finish
-        if request.thinking and thinking is None and finish == "length":
+        if request.thinking and not said.thought and finish == "length":
             # The template opened the thinking, and the reply never closed it.
             text, thinking = "", text.strip() or None
         if cuts := [at for stop in request.stop if (at := text.find(stop)) >= 0]:
             text, finish = text[: min(cuts)], "stop"
         usage = self._bill.usage(said.input_tokens, said.output_tokens)
         return Reply(text, thinking, finish, None, usage), said.thought
-
-    async def _say(self, fields: dict[str, Any], optional: list[str]) -> Said:
-        """As with a local model, a reply gets the room that its prompt leaves in the context."""
-        try:
-            return await self._chat.say(fields, optional)
-        except ReplyImpossible as error:
-            budget = fields["max_tokens"]
-            if not (_CONTEXT.search(error.cause) and re.search(rf"\b{budget}\b", error.cause)):
-                raise
-        said = await self._chat.say(fields, optional, limited=False)
-        if not self._cramped:
-            self._cramped = True
-            log.info(
-                "The server's context leaves less than %d tokens for some replies; "
-                "they get what is left",
-                budget,
-            )
-        return said
 
     def _expect(self, obeyed: bool, patience: int, next_step: str) -> None:
         """Once one reply has not thought, a stray one is the model's doing, not the server's."""
@@ -127,3 +90,19 @@ class EndpointBackend:
         best = (choice.letters[values.index(max(values))] for values in (totals, each))
         usage = self._bill.usage(sum(map(len, scored)), len(scored))
         return Reply(" ".join(best), None, "stop", None, usage)
+
+
+def _fields(request: Request) -> tuple[dict[str, Any], Collection[str]]:
+    """What to send, and which of it can be left out for a server that lacks it."""
+    needed: dict[str, Any] = {"messages": request.messages, "max_tokens": request.max_tokens}
+    optional: dict[str, Any] = {"seed": request.seed} | _NO_PENALTIES
+    if request.temperature:
+        optional |= _EVERY_TOKEN
+    for name, value in ("temperature", request.temperature), ("top_p", request.top_p):
+        (optional if value == 1 else needed)[name] = value
+    if request.thinking is not None:  # Templates differ in what they call it.
+        switches = dict.fromkeys(("enable_thinking", "thinking"), request.thinking)
+        optional["chat_template_kwargs"] = switches
+    if request.thinking is False and request.stop:  # A server would fire them inside thinking too.
+        optional["stop"] = request.stop[:_MOST_STOPS]
+    return needed | optional, optional.keys()

@@ -1,6 +1,6 @@
-"""Chat completions, in whichever dialect the server speaks."""
+"""Asking for a reply, with only the fields that the server takes."""
 
-import math
+import logging
 import re
 from collections.abc import Awaitable, Callable, Collection
 from functools import partial
@@ -8,16 +8,16 @@ from typing import Any
 
 from msgspec import Struct
 
-from sov33.backends.endpoint.faults import Passing, Refused
+from sov33.backends.endpoint.faults import Refused
 from sov33.backends.endpoint.pool import Pool
 from sov33.backends.endpoint.server import Server
-from sov33.benchmarks.thinking import split_thinking
 from sov33.errors import ReplyImpossible
 from sov33.records import Finish
-from sov33.text import well_formed
 
+log = logging.getLogger("sov33")
+
+_CONTEXT = re.compile("context|max_model_len", re.IGNORECASE)
 _NEWER_LIMIT = "max_completion_tokens"
-_BROKEN_OFF = ("abort", "error")
 
 
 class Said(Struct, frozen=True, kw_only=True):
@@ -36,55 +36,28 @@ Send = Callable[[dict[str, Any], int, Server], Awaitable[Said]]
 """One try at a request, given its body and the most tokens that its reply may have."""
 
 
-class _Details(Struct):
-    reasoning_tokens: int | None = None
-
-
-class Tokens(Struct):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    completion_tokens_details: _Details | None = None
-
-
-class _Part(Struct):
-    text: str | None = None
-
-
-class _Message(Struct):
-    content: str | list[_Part] | None = None
-    refusal: str | None = None
-    reasoning: str | None = None
-    reasoning_content: str | None = None
-
-
-class _Likely(Struct):
-    token: str
-    logprob: float | None = None
-    top_logprobs: "list[_Likely] | None" = None
-
-
-class _Logprobs(Struct):
-    content: list[_Likely] | None = None
-
-
-class _Choice(Struct):
-    message: _Message
-    finish_reason: str | None = None
-    logprobs: _Logprobs | None = None
-
-
-class _Completion(Struct):
-    choices: list[_Choice]
-    usage: Tokens | None = None
-
-
 class Chat:
     def __init__(self, pool: Pool, model: str, send: Send) -> None:
         self.pool, self._model, self._send = pool, model, send
         self._refused: set[str] = set()
+        self._cramped = False
 
-    async def say(
-        self, fields: dict[str, Any], optional: Collection[str] = (), *, limited: bool = True
+    async def say(self, fields: dict[str, Any], optional: Collection[str] = ()) -> Said:
+        """As with a local model, a reply gets the room that its prompt leaves in the context."""
+        budget = fields["max_tokens"]
+        try:
+            return await self._say(fields, optional, limited=True)
+        except ReplyImpossible as error:
+            if not (_CONTEXT.search(error.cause) and re.search(rf"\b{budget}\b", error.cause)):
+                raise
+        said = await self._say(fields, optional, limited=False)
+        if not self._cramped:
+            self._cramped = True
+            log.info("%s has room for under %d tokens in some replies", self._model, budget)
+        return said
+
+    async def _say(
+        self, fields: dict[str, Any], optional: Collection[str], *, limited: bool
     ) -> Said:
         """An `optional` field that the server refuses by name is left out from then on."""
         while True:
@@ -104,44 +77,6 @@ class Chat:
                     blamed.add("max_tokens")
                 if not blamed:
                     raise
+                for name in sorted(blamed - self._refused):
+                    log.info("%s refuses the field %s", self._model, name)
                 self._refused |= blamed
-
-
-async def chat_completion(body: dict[str, Any], tokens: int, server: Server) -> Said:
-    completion = await server.post("/chat/completions", body, _Completion, tokens)
-    if not completion.choices or completion.choices[0].finish_reason in _BROKEN_OFF:
-        raise Passing("The server gave up on the reply.", "faulty")
-    choice, usage = completion.choices[0], completion.usage or Tokens()
-    if choice.finish_reason == "content_filter":
-        raise ReplyImpossible("The server's content filter withheld the reply.")
-    text, thinking = _text_and_thinking(choice.message)
-    hidden = usage.completion_tokens_details and usage.completion_tokens_details.reasoning_tokens
-    return Said(
-        text=text,
-        thinking=thinking,
-        thought=bool(thinking or hidden),
-        finish="length" if choice.finish_reason in ("length", "model_length") else "stop",
-        top_logprobs=_first_token(choice.logprobs),
-        input_tokens=usage.prompt_tokens or 0,
-        output_tokens=usage.completion_tokens or 0,
-    )
-
-
-def _text_and_thinking(message: _Message) -> tuple[str, str | None]:
-    content = message.content or message.refusal or ""
-    if not isinstance(content, str):
-        content = "".join(part.text or "" for part in content)
-    text, inline = split_thinking(well_formed(content))
-    if not (apart := (message.reasoning or message.reasoning_content or "").strip()):
-        return text, inline
-    # As in a local reply, the blank lines after thinking belong to neither.
-    return text.lstrip(), "\n\n".join(filter(None, (well_formed(apart), inline)))
-
-
-def _first_token(logprobs: _Logprobs | None) -> list[tuple[str, float]]:
-    options = logprobs.content[0].top_logprobs if logprobs and logprobs.content else None
-    return [
-        (well_formed(option.token), option.logprob)
-        for option in options or []
-        if option.logprob is not None and math.isfinite(option.logprob)
-    ]

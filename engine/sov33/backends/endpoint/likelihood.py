@@ -2,10 +2,9 @@
 
 from msgspec import Struct
 
-from sov33.backends.endpoint.chat import Tokens
+from sov33.backends.endpoint.completions import Tokens
 from sov33.backends.endpoint.faults import NotServed, Refused
 from sov33.backends.endpoint.pool import Pool
-from sov33.backends.endpoint.server import Server
 from sov33.errors import Error
 
 
@@ -14,7 +13,6 @@ class _Logprobs(Struct):
 
 
 class _Choice(Struct):
-    text: str | None = None
     logprobs: _Logprobs | None = None
 
 
@@ -29,11 +27,8 @@ async def prompt_logprobs(pool: Pool, model: str, text: str) -> list[float]:
     body = {"model": model, "prompt": text, "echo": True, "logprobs": 1}
     body |= {"max_tokens": 1, "temperature": 0}
 
-    async def send(server: Server) -> _Completion:
-        return await server.post("/completions", body, _Completion, 1)
-
     try:
-        completion = await pool.call(send)
+        completion = await pool.call(lambda it: it.post("/completions", body, _Completion, 1))
     except Refused:
         raise _lacking() from None
     except NotServed as error:

@@ -13,6 +13,7 @@ from sov33.backends.endpoint.addresses import (
     at_vendor,
     checked_url,
 )
+from sov33.backends.endpoint.faults import NotServed
 from sov33.errors import Error
 from sov33.text import well_formed
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("sov33")
 
 _VENDOR_NAMES = {"claude-3.5-sonnet": "claude-3-5-sonnet-20241022"}
+_CURRENT = {OPENAI: "gpt-5.4", ANTHROPIC: "claude-sonnet-5"}
 
 
 def judge_spec(name: str | None, url: str | None) -> JudgeSpec:
@@ -51,7 +53,7 @@ async def open_judge(
 
     `soft` says that the benchmark can use log-probabilities.
     """
-    failures = []
+    failures, next_step = [], "--judge and --judge-url choose another."
     for name, served_name, address in candidates(spec, defaults):
         from sov33.backends.judges.client import Client
 
@@ -61,13 +63,16 @@ async def open_judge(
             try:
                 await client.try_out(soft=soft)
             except Error as error:
-                failures.append(f"The judge {name} failed its trial. {error}")
-                log.info(failures[-1])
+                log.info(failure := f"The judge {name} failed its trial. {error}")
+                if isinstance(error, NotServed) and address.vendor and not spec.name:
+                    failure = f"The judge {name} is retired, or closed to your key."
+                    next_step = f"Add `--judge {_CURRENT[address.vendor]}`, or name another."
+                failures.append(failure)
             else:
                 unless_chosen.pop_all()
                 return client
     if failures:
-        raise Error(" ".join(failures), "--judge and --judge-url choose another.")
+        raise Error(" ".join(failures), next_step)
     return None
 
 

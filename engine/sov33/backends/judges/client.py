@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import msgspec
-
 from sov33.backends.base import Usage
 from sov33.backends.endpoint.addresses import ANTHROPIC, Address
-from sov33.backends.endpoint.chat import Chat, Said, chat_completion
+from sov33.backends.endpoint.chat import Chat, Said
+from sov33.backends.endpoint.completions import chat_completion
 from sov33.backends.endpoint.pool import Pool
 from sov33.backends.endpoint.prices import Bill
 from sov33.backends.endpoint.server import Server
@@ -31,25 +30,34 @@ class Client:
     async def try_out(self, *, soft: bool) -> None:
         """Learn that it answers, whether it thinks first, and if it gives log-probabilities."""
         said = await self._say(JudgeRequest(_TRIAL, 64, 5 if soft else 0), _LOGPROBS)
-        self._thinks = said.thought or (said.finish == "length" and not said.text)
+        self._thinks = said.thought or _needs_room(said)
         # The first token of a judge that thinks is not its verdict.
         self.judge = Judge(self.judge.name, soft and bool(said.top_logprobs) and not self._thinks)
 
     async def ask(self, request: JudgeRequest) -> tuple[Verdict, Usage]:
-        said = await self._say(request)
-        logprobs = (said.top_logprobs or None) if request.top_logprobs else None
-        usage = self._bill.usage(said.input_tokens, said.output_tokens)
-        return Verdict(request.messages, said.text, logprobs), usage
+        had_room, tries = self._thinks, [said := await self._say(request)]
+        if not had_room and _needs_room(said):  # Some think only when a question is hard.
+            self._thinks = True
+            tries.append(said := await self._say(request))
+        logprobs = said.top_logprobs if request.top_logprobs and not said.thought else None
+        read, written = sum(t.input_tokens for t in tries), sum(t.output_tokens for t in tries)
+        return Verdict(request.messages, said.text, logprobs or None), self._bill.usage(
+            read, written
+        )
 
     async def aclose(self) -> None:
         await self._chat.pool.aclose()
 
     async def _say(self, request: JudgeRequest, optional: tuple[str, ...] = ()) -> Said:
         fields: dict[str, Any] = {
-            "messages": msgspec.to_builtins(request.messages),
+            "messages": request.messages,
             "max_tokens": request.max_tokens + ROOM_TO_THINK * self._thinks,
             "temperature": 0,
         }
         if request.top_logprobs:
             fields |= {"logprobs": True, "top_logprobs": request.top_logprobs}
         return await self._chat.say(fields, ("temperature", *optional))
+
+
+def _needs_room(said: Said) -> bool:
+    return said.finish == "length" and (said.thought or not said.text)

@@ -4,12 +4,10 @@ from importlib.util import find_spec
 
 from sov33.backends import decisions
 from sov33.backends.base import Announce, Backend, ModelSpec
-from sov33.backends.endpoint.addresses import Address, Vendor, at_vendor
+from sov33.backends.endpoint.addresses import TYPESAFE, Address, at_vendor
 from sov33.errors import BadInput
 from sov33.options import Options
 from sov33.text import well_formed
-
-TYPESAFE = Vendor("TYPESAFE_API_KEY", "TYPESAFE_BASE_URL", "https://api.typesafe.ai")
 
 
 def choose_model(model: str, options: Options) -> ModelSpec:
@@ -41,6 +39,4 @@ async def open_backend(spec: ModelSpec, announce: Announce) -> Backend:
 def _with_key(address: Address) -> Address:
     if not address.key or " " in address.key:
         raise BadInput(f"The typesafe backend needs a key in {address.key_variable}.", "Set it.")
-    if address.key in address.url:
-        raise BadInput(f"{TYPESAFE.url_variable} may not hold the key.", "Give the bare address.")
     return address

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from sov33.backends.decisions import INSTRUCTIONS
 from sov33.backends.endpoint import faults
-from sov33.backends.endpoint.addresses import Address
+from sov33.backends.endpoint.addresses import Address, redacted
 from sov33.errors import Error, ReplyFailed
 from sov33.text import well_formed
 
@@ -59,7 +59,7 @@ class Service:
         except sdk.TypeSafeAPIResponseValidationError as error:
             if error.field_path == f"answers.{_NAME}.choice":
                 return Answer(model, None)
-            raise ReplyFailed(self._clean(f"The service sent no answer: {error}")) from None
+            raise ReplyFailed(_clean(f"The service sent no answer: {error}")) from None
         except sdk.TypeSafeAPIError as error:
             raise self._refusal(error) from None
         except sdk.TypeSafeAPITimeoutError:
@@ -68,13 +68,13 @@ class Service:
             raise Error(f"Cannot reach {self.address.url}.", "Check the network.") from None
         self._proven = True
         request_id = response.raw_http_response.headers.get("x-typesafe-request-id")
-        log.info(self._clean(f"TypeSafe request {request_id} was answered by {response.model}"))
+        log.info(_clean(f"TypeSafe request {request_id} was answered by {response.model}"))
         if (answer := response.choices.get(_NAME)) is None:
             raise ReplyFailed("The service sent no answer to the question.")
         usage = response.usage
         return Answer(
-            self._clean(response.model),
-            self._clean(answer.choice),
+            _clean(response.model),
+            _clean(answer.choice),
             usage.input_tokens or 0,
             usage.output_tokens or 0,
         )
@@ -86,11 +86,8 @@ class Service:
     def _refusal(self, error: sdk.TypeSafeAPIError) -> Error:
         """The SDK's summary of a body leaves out the input that a validation error repeats."""
         said = str(error).removeprefix(f"{error.endpoint}: {error.status} ")
-        return faults.failure(
-            self.address, error.status, error.headers, self._clean(said), proven=self._proven
-        )
+        return faults.failure(self.address, error.status, error.headers, said, proven=self._proven)
 
-    def _clean(self, text: str) -> str:
-        key = self.address.key
-        # A placeholder as short as a word may well occur in an answer.
-        return well_formed(text.replace(key, "[key]") if len(key) >= 8 else text)
+
+def _clean(text: str) -> str:
+    return redacted(well_formed(text))
