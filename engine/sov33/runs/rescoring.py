@@ -1,13 +1,19 @@
 """Grade a sealed run's replies again, with today's scorer or another judge."""
 
+from collections.abc import Iterator
+from functools import partial
+from tempfile import TemporaryFile
+from typing import IO
+
 import msgspec
 from msgspec.structs import replace
 
-from sov33 import benchmarks, settings
-from sov33.errors import BadInput, Error
+from sov33 import benchmarks, home, settings
+from sov33.errors import BadInput, Error, disk_faults
 from sov33.options import Options
+from sov33.receipts.format import Lines
 from sov33.receipts.integrity import Signed
-from sov33.records import Config, Grading, Row, Turn
+from sov33.records import Config, Grading, Item, Row, Turn
 from sov33.runs.checks.opening import open_receipt
 from sov33.runs.checks.verifying import verify_opened
 from sov33.runs.jobs import Job
@@ -22,8 +28,12 @@ def rescore(run: str, options: Options | None = None, *, foreground: bool = Fals
     Of the options, these apply: `judge`, `judge_url`, `concurrency`, `key`, `out`, and `data` as
     a copy that the questions must match.
     """
-    flags = options or Options()
-    parent, rows, notices = _verified(run, flags.data)
+    with disk_faults(), TemporaryFile(dir=home.home()) as copy:
+        return _rescore(run, options or Options(), copy, foreground)
+
+
+def _rescore(run: str, flags: Options, copy: IO[bytes], foreground: bool) -> Job:
+    parent, notices = _verified(run, flags.data, copy)
     options = flags.over(settings.load().run)
     generation, grading = parent.config.experiment.generation, parent.config.experiment.grading
     # Only a flag replaces the run's judge: a default in the settings must not start paying.
@@ -31,15 +41,15 @@ def rescore(run: str, options: Options | None = None, *, foreground: bool = Fals
         same = options.judge in (None, grading.judge.name)
         url = options.judge_url if same else flags.judge_url
         options = replace(options, judge=grading.judge.name, judge_url=url)
-    plan = _plan(parent.config, rows, options)
+    plan = _plan(parent.config, [row.item for row in _rows(copy)], options)
     if (flags.judge or flags.judge_url) and not plan.benchmark.judges:
         raise BadInput(f"{plan.bench} is graded by rules.", "Leave out --judge and --judge-url.")
     kept = grading.judge if grading.judge and grading.judge.name == options.judge else None
     grading, retry = plan.grading(kept), bool(flags.judge or flags.judge_url)
-    answered = [
+    answered = (
         (row.item, [[_turn(t, grading, retry) for t in sample.turns] for sample in row.samples])
-        for row in rows
-    ]
+        for row in _rows(copy)
+    )
     fresh, old = imported_config(plan, parent.root.model), parent.config.environment
     environment = replace(
         fresh.environment,
@@ -54,12 +64,13 @@ def rescore(run: str, options: Options | None = None, *, foreground: bool = Fals
     return submit_replies(plan, config, answered, options, notices, foreground)
 
 
-def _verified(run: str, data: str | None) -> tuple[Signed, list[Row], list[str]]:
+def _verified(run: str, data: str | None, copy: IO[bytes]) -> tuple[Signed, list[str]]:
     """A new signature must not make a bad receipt look good."""
     with open_receipt(run) as source:
-        # Held in memory, so that the rows that are checked are the rows that are signed.
+        # A private copy, so that the rows that are checked are the rows that are signed.
         receipt = source.receipt
-        lines = None if receipt.rows is None else list(receipt.rows)
+        copy.writelines(line + b"\n" for line in receipt.rows or ())
+        lines = None if receipt.rows is None else Lines(partial(_lines, copy))
         held = replace(source, receipt=replace(receipt, rows=lines))
         verification, signed = verify_opened(held, data=data)
     if verification.status == "failed":
@@ -79,13 +90,22 @@ def _verified(run: str, data: str | None) -> tuple[Signed, list[Row], list[str]]
         for check in verification.checks
         if check.status == "unconfirmed" and check.name != "questions"
     ]
-    return signed, [msgspec.json.decode(line, type=Row) for line in lines], notices
+    return signed, notices
 
 
-def _plan(parent: Config, rows: list[Row], options: Options) -> Plan:
+def _lines(copy: IO[bytes]) -> Iterator[bytes]:
+    copy.seek(0)
+    return (line.removesuffix(b"\n") for line in copy)
+
+
+def _rows(copy: IO[bytes]) -> Iterator[Row]:
+    return (msgspec.json.decode(line, type=Row) for line in _lines(copy))
+
+
+def _plan(parent: Config, items: list[Item], options: Options) -> Plan:
     generation, origin = parent.experiment.generation, parent.environment.dataset
     data = Data(
-        [row.item for row in rows], generation.items, generation.split, generation.languages,
+        items, generation.items, generation.split, generation.languages,
         origin, generation.prompts, parent.experiment.grading.tables,
     )  # fmt: skip
     own = Options(

@@ -14,6 +14,11 @@ _PAGE = 64
 _LONG_BYTES, _BYTES_PER_TOKEN = 50_000, 40
 
 
+def bulk(turn: Turn) -> int:
+    """About how many bytes of memory its thinking and token ids take."""
+    return len(turn.thinking or "") + _BYTES_PER_TOKEN * len(turn.tokens or ())
+
+
 @dataclass
 class OpenRow:
     i: int
@@ -32,7 +37,7 @@ class OpenRow:
         """Thousands of stored replies may wait for a judge, or for their rows' other samples."""
         turns = self.samples[sample]
         for t, turn in enumerate(turns):
-            if len(turn.thinking or "") + _BYTES_PER_TOKEN * len(turn.tokens or ()) > _LONG_BYTES:
+            if bulk(turn) > _LONG_BYTES:
                 turns[t] = replace(turn, thinking=None, tokens=None)
                 self.shelved.add((sample, t))
 

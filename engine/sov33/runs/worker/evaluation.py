@@ -13,7 +13,7 @@ from sov33.benchmarks.base import JudgeRequest
 from sov33.errors import ReplyFailed, ReplyImpossible
 from sov33.records import Row, Turn, Verdict
 from sov33.runs.asking import ask, failed_turn, request_for
-from sov33.runs.worker.backlog import OpenRow
+from sov33.runs.worker.backlog import OpenRow, bulk
 from sov33.runs.worker.judging import Judging
 from sov33.runs.worker.ledger import Ledger
 from sov33.runs.worker.meter import Meter
@@ -106,6 +106,7 @@ class Evaluation:
                 for s, turns in enumerate(row.samples)
             ]
             graded = self.ledger.grade(row.i, row.item, samples)
+            row.samples = []  # A lane refers to its first row for as long as it lives.
             self.meter.row_done()
             if not row.retry:
                 self._held.append(graded)
@@ -169,9 +170,8 @@ class Evaluation:
         return Verdict(request.messages, None, None)
 
     def _store(self, row: OpenRow, sample: int, t: int) -> None:
-        self.recorder.add(
-            self.ledger.run_id, Replied(row.i, sample, t, self._whole(row, sample, t))
-        )
+        turn = self._whole(row, sample, t)
+        self.recorder.add(self.ledger.run_id, Replied(row.i, sample, t, turn), bulk(turn))
 
     def _whole(self, row: OpenRow, sample: int, t: int) -> Turn:
         """A turn, with whatever was shelved of it."""

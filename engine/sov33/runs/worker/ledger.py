@@ -20,8 +20,6 @@ from sov33.store import rows, runs
 from sov33.store.db import opened
 from sov33.store.progress import Chained, Signed
 
-_MOST_UNWRITTEN_BYTES = 2**24
-
 
 class Ledger:
     def __init__(
@@ -33,7 +31,6 @@ class Ledger:
         self._signer, self._recorder = signer, recorder
         self._digest = digest(canon(experiment))
         self._chain = Chain()
-        self._unwritten = 0
         self.results: dict[int, Result] = {}
         """Of signed rows, and of failed ones as they would count if finalized."""
         with opened() as db:
@@ -59,12 +56,8 @@ class Ledger:
         row_digest = digest(line)
         sigil = self._signer.sign(sigil_message(self._digest, row.i, row_digest))
         signed = Signed(row.i, self.results[row.i], line, to_hex(row_digest), to_hex(sigil))
-        self._recorder.add(self.run_id, signed)
+        self._recorder.add(self.run_id, signed, len(line))
         self._fold(row.i, sigil)
-        self._unwritten += len(line)
-        if self._unwritten > _MOST_UNWRITTEN_BYTES:  # Signing can outrun a disk.
-            self._recorder.flush()
-            self._unwritten = 0
 
     def summary(self) -> Summary:
         return grading.summarize(self.bench, self._in_order(), self.experiment)

@@ -14,12 +14,14 @@ from sov33.store.faults import explained
 P = ParamSpec("P")
 _Write = Callable[[], object] | tuple[str, progress.Step]
 _INTERVAL = 0.1
+_MOST_WAITING_BYTES = 2**25
 
 
 class Recorder:
     def __init__(self) -> None:
         self._db = connect()
         self._waiting: deque[_Write] = deque()
+        self._waiting_bytes = 0
         self._writing = threading.Lock()
         self._closed = threading.Event()
         self._failure: Error | None = None
@@ -31,9 +33,12 @@ class Recorder:
     ) -> None:
         self._waiting.append(lambda: write(self._db, *args, **kwargs))
 
-    def add(self, run_id: str, step: progress.Step) -> None:
+    def add(self, run_id: str, step: progress.Step, size: int = 0) -> None:
         """Steps are written last in their batch, so flush before a write that must follow them."""
         self._waiting.append((run_id, step))
+        self._waiting_bytes += size
+        if self._waiting_bytes > _MOST_WAITING_BYTES:  # Replies can outrun a disk.
+            self.flush()
 
     def check(self) -> None:
         """Raise if the last batch could not be written."""
@@ -43,6 +48,7 @@ class Recorder:
     def flush(self) -> None:
         """A batch that fails is kept for the next try, so that nothing is skipped."""
         with self._writing:
+            self._waiting_bytes = 0
             batch = [self._waiting.popleft() for _ in range(len(self._waiting))]
             try:
                 if batch:
