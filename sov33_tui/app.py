@@ -1,30 +1,27 @@
-"""The console: its sections, its themes and its one clock."""
+"""The console: its sections, what they share, and its one clock."""
 
 import asyncio
 import gc
-import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import events, work
-from textual.app import App, SystemCommand
+from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from sov33.errors import Error
 from sov33.runs.viewing.listing import Listing
 from sov33.text import printable
-from sov33_tui import theming
 from sov33_tui.chores import Chores
-from sov33_tui.driver import Driver
 from sov33_tui.errands import Errand
 from sov33_tui.lookups import Lookup
 from sov33_tui.screens.page import HEIGHTS, WIDTHS, Page
 from sov33_tui.screens.runs import RunsScreen
+from sov33_tui.themed import Themed
 
 if TYPE_CHECKING:
     from sov33.runs.viewing.browsing import Browser, OpenRun
@@ -48,7 +45,7 @@ _STYLED = ("live", "rows", "dialogs", "inspector", "new_run", "arena", "compare"
 _UNCONFIRMED = 3
 
 
-class Console(App[None]):
+class Console(Themed):
     TITLE = "SOV33"
     CSS_PATH = ["app.tcss", "screens/runs.tcss"]  # noqa: RUF012
     MODES: ClassVar[dict[str, Any]] = SECTIONS
@@ -68,26 +65,18 @@ class Console(App[None]):
     ]
 
     def __init__(self, run: str | None = None) -> None:
-        plain = "NO_COLOR" in os.environ
-        super().__init__(Driver, ansi_color=True if plain else None)
+        super().__init__()
         self.animation_level = "none"
         self.listing = Listing()
         self.chores = Chores(self)
         self.overview: Lookup[object, Overview] = Lookup(self, self._survey, self._show_news)
-        self.warm = self._restyled = False
-        self.working: list[str] = []
-        """The commands that are running for the user, which every header names."""
+        self.warm = False
+        """Whether the first paint is over."""
+        self.working: dict[Errand, str] = {}
+        """The commands that are running for the user, with the name that every header gives."""
         self.rechecks: dict[tuple[str, str], Errand] = {}
         """Audits and replays by run and kind. They go on while other screens are shown."""
         self._first = None if run is None else self.browser.open(run)
-        self._themes, self._theme_problems = ({}, []) if plain else theming.load()
-        self._palettes = {name: theming.Palette(own) for name, own in self._themes.items()}
-        self._palettes["ansi-dark"] = theming.Palette(None)
-        for name, colours in self._themes.items():
-            self.register_theme(theming.textual_theme(name, colours))
-        chosen = theming.remembered()
-        self.theme = "ansi-dark" if plain else chosen if chosen in self._themes else theming.DEFAULT
-        self.stylesheet.set_variables(self.get_css_variables())
 
     @cached_property
     def browser(self) -> "Browser":
@@ -95,14 +84,10 @@ class Console(App[None]):
 
         return Browser()
 
-    @property
-    def palette(self) -> theming.Palette:
-        return self._palettes[self.theme]
-
     def on_mount(self) -> None:
         if self._first is not None:
             self.show_run(self._first)
-        for problem in self._theme_problems:
+        for problem in self.theme_problems:
             self.tell(problem, bad=True)
         self.set_interval(_TICK, self._tick)
 
@@ -124,19 +109,6 @@ class Console(App[None]):
         if self.warm:
             self.listing.refresh()
             self.overview.want({run.id: run.state for run in self.listing.runs.values()})
-
-    def read_ahead(self, name: str) -> None:
-        """Read a large run's rows now, so that its map is whole when it opens."""
-
-        def steps() -> Iterator[None]:
-            with suppress(Error):  # Opening it says what is wrong.
-                run = self.browser.open(name)
-                while run.behind:
-                    yield
-                    run.refresh()
-
-        if self.warm:
-            self.chores.add("read ahead", steps())
 
     def gate_of(self, run_id: str) -> tuple[str, str] | None:
         return self.overview.value.statuses.get(run_id) if self.overview.value else None
@@ -176,10 +148,10 @@ class Console(App[None]):
     ) -> None:
         """Run a `sov33` command to its end, and say if it fails. `done` may word its JSON."""
         errand = Errand(arguments)
-        self.working.append(name := " ".join(arguments[: 2 if arguments[0] == "arena" else 1]))
+        self.working[errand] = " ".join(arguments[: 2 if arguments[0] == "arena" else 1])
         self._show_news()
         await errand.run(outlive=True)
-        self.working.remove(name)
+        del self.working[errand]
         self._show_news()
         if errand.exit_code not in (0, _UNCONFIRMED):
             self.tell(errand.problem, bad=True)
@@ -188,6 +160,10 @@ class Console(App[None]):
         elif errand.results:
             self.tell(done(errand.results[0]))
 
+    def copy(self, what: str, text: str) -> None:
+        self.copy_to_clipboard(text)
+        self.tell(f"Sent {what} to the terminal's clipboard.")
+
     def tell(self, text: str, *, bad: bool = False) -> None:
         severity: Any = "error" if bad else "information"
         self.notify(printable(text), severity=severity, timeout=10 if bad else 4, markup=False)
@@ -195,21 +171,10 @@ class Console(App[None]):
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         from sov33_tui.commands import commands
 
-        yield from commands(self, screen)
-        yield SystemCommand("Quit; runs go on (q)", "", self.action_quit)
-        for name in self._themes:
-            yield SystemCommand(f"Theme: {name}", "", partial(self._take_theme, name))
+        return commands(self, screen)
 
     def delay_update(self, delay: float = 0.05) -> None:
         """Textual waits on a change of section, to hide a layout that here is right at once."""
-
-    def refresh_css(self, animate: bool = True) -> None:
-        """Textual parses all again at the start and for each section. Only a new theme needs it."""
-        if self._restyled:
-            super().refresh_css(animate)
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "next_theme" or bool(self._themes)
 
     async def action_section(self, name: str) -> None:
         if name != self.current_mode:
@@ -217,10 +182,6 @@ class Console(App[None]):
         else:
             for _ in self.screen_stack[1:]:
                 self.pop_screen()
-
-    def action_next_theme(self) -> None:
-        names = list(self._themes)
-        self._take_theme(names[(names.index(self.theme) + 1) % len(names)])
 
     @work(group="open", exclusive=True)
     async def _open_outside(self, name: str) -> None:
@@ -230,10 +191,6 @@ class Console(App[None]):
             self.clear_notifications()
         except Error as error:
             self.tell(str(error), bad=True)
-
-    def _take_theme(self, name: str) -> None:
-        self.theme, self._restyled = name, True
-        theming.remember(name)
 
     def _warm_up(self) -> Iterator[None]:
         """Do what the first paint had no time for, before a key has to wait for it."""

@@ -18,7 +18,7 @@ _REPORTS = {
 
 
 def commands(console: "Console", screen: Screen[Any]) -> Iterator[SystemCommand]:
-    """Every key that works on the screen, and then the reports that have no key."""
+    """Every key that works on the screen, and then the reports and themes that have no key."""
     actions = {"command_palette", "quit"}
     for node, binding, enabled, _ in screen.active_bindings.values():
         if enabled and binding.tooltip and binding.action not in actions:
@@ -27,3 +27,6 @@ def commands(console: "Console", screen: Screen[Any]) -> Iterator[SystemCommand]
             yield SystemCommand(title, "", partial(console.run_action, binding.action, node))
     for title, command in _REPORTS.items():
         yield SystemCommand(title, "", partial(console.show_output, command.split()))
+    for name in console.themes:
+        yield SystemCommand(f"Theme: {name}", "", partial(console.take_theme, name))
+    yield SystemCommand("Quit; runs go on (q)", "", console.action_quit)

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import IO, Any
@@ -17,9 +18,8 @@ class Errand:
 
     def __init__(self, arguments: Sequence[str], module: str = "sov33") -> None:
         self._command = [sys.executable, "-P", "-m", module, *arguments]
-        self.results: list[dict[str, Any]] = []
-        """The lines of JSON that it has printed."""
-        self.printed = ""
+        self._started = time.monotonic()
+        self.printed = b""
         self.notes: list[str] = []
         """What it has said to people. A progress bar leaves its latest form."""
         self.exit_code: int | None = None
@@ -29,11 +29,28 @@ class Errand:
         return self.exit_code is None
 
     @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    @property
+    def results(self) -> list[dict[str, Any]]:
+        """The lines of JSON that it has printed."""
+        found = []
+        for line in self.printed.splitlines():
+            with suppress(ValueError):  # The last line may be half written.
+                found.append(json.loads(line))
+        return found
+
+    @property
+    def latest(self) -> str:
+        return self.notes[-1] if self.notes else ""
+
+    @property
     def problem(self) -> str:
         said = "\n".join(self.notes)
         if "Error: " in said and "Traceback" not in said:
             return said.rpartition("Error: ")[2]
-        return self.notes[-1] if self.notes else f"It ended with exit code {self.exit_code}."
+        return self.latest or f"It ended with exit code {self.exit_code}."
 
     async def run(self, on_news: Callable[[], object] = lambda: None, *, outlive: bool) -> None:
         """If this is cancelled, the command goes on only with `outlive`."""
@@ -46,14 +63,14 @@ class Errand:
                 start_new_session=True,
             )
             try:
+                seen = None
                 while self.running:
                     await asyncio.sleep(0.05)
-                    before = (self.printed, self.notes, self.exit_code)
                     self.exit_code = child.poll()
-                    if (printed := _read(out, 2**26)) != self.printed:
-                        self.printed, self.results = printed, _objects(printed)
-                    self.notes = [line for line in _read(err, 2**14).splitlines() if line.strip()]
-                    if before != (self.printed, self.notes, self.exit_code):
+                    if seen != (seen := (_size(out), _size(err), self.exit_code)):
+                        said = _tail(err, 2**14).decode(errors="replace")
+                        self.printed = _tail(out, 2**26)
+                        self.notes = [line for line in said.splitlines() if line.strip()]
                         on_news()
             finally:
                 if self.running and not outlive:
@@ -61,16 +78,11 @@ class Errand:
                         os.killpg(child.pid, signal.SIGTERM)  # With its own helpers.
 
 
-def _read(file: IO[bytes], last_bytes: int) -> str:
+def _size(file: IO[bytes]) -> int:
+    return os.fstat(file.fileno()).st_size
+
+
+def _tail(file: IO[bytes], most: int) -> bytes:
     """Without moving the offset, which the child shares."""
-    size = os.fstat(file.fileno()).st_size
-    start = max(0, size - last_bytes)
-    return os.pread(file.fileno(), size - start, start).decode(errors="replace")
-
-
-def _objects(text: str) -> list[dict[str, Any]]:
-    found = []
-    for line in text.split("\n"):
-        with suppress(ValueError):  # The last line may be half written.
-            found.append(json.loads(line))
-    return found
+    size = _size(file)
+    return os.pread(file.fileno(), min(size, most), max(0, size - most))

@@ -1,9 +1,10 @@
 """The sign and the colour of each state. No two states share a sign, so colour is never needed."""
 
 import time
+from collections.abc import Mapping
 
 from sov33 import display
-from sov33.records import Metric
+from sov33.records import Metric, Summary
 from sov33.runs.viewing.progress import Stage
 from sov33.store.runs import Run
 from sov33_tui.lines import Line, Part, bar
@@ -88,6 +89,16 @@ def score(name: str, metric: Metric | None, *, provisional: bool, tight: bool = 
         bounds = bounds.replace("%", "").replace(" to ", "–").replace("100.00", "100")
     value = ("~" if provisional else " ") + display.figure(name, metric.value)
     return [(value.rjust(7), "bold"), (f" {bounds}", "muted")]
+
+
+def headline(summary: Summary, *, provisional: bool) -> Line:
+    metric = summary.metrics.get(summary.primary)
+    (value, style), *bounds = score(summary.primary, metric, provisional=provisional)
+    return [(value.strip(), style), *bounds]
+
+
+def losses(counts: Mapping[str, int]) -> str:
+    return display.counts({name: counts.get(name, 0) for name in display.LOSSES})
 
 
 def progress(run: Run, width: int) -> Line:

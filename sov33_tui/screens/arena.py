@@ -22,11 +22,11 @@ from sov33_tui.widgets.groups import Across, Down
 from sov33_tui.widgets.table import Column, Table, from_width
 
 if TYPE_CHECKING:
-    from sov33.arena import Board, Standing
+    from sov33.arena import Board, Standing  # noqa: F401, as the base class names it.
 
 _COLUMNS = (
     Column("rank", 4, right=True),
-    Column("model", 26, grow=1),
+    Column("model", 26, grow=2),
     Column("votes", 9, right=True),
     Column("rating", 6, right=True),
     Column("±", 3, right=True, shown=range(100)),
@@ -35,7 +35,7 @@ _COLUMNS = (
 )
 
 
-class ArenaScreen(Filtering, Choosing):
+class ArenaScreen(Filtering["Standing"], Choosing):
     """Ratings from people's blind votes, on the Elo scale. Each bar is a 95% interval, and a model
     ranks below another only if theirs lie apart. The board follows new votes as they arrive.
 
@@ -63,7 +63,6 @@ class ArenaScreen(Filtering, Choosing):
         )
         self._history = history.lookup(self, self.show)
         self._seen: object = None
-        self._shown: list[Standing] = []
         self._scale = arena_text.scale([])
         self.filter = FilterField("filter", "Filter by name")
         self.table = Table("board", _COLUMNS, self._cells)
@@ -77,10 +76,6 @@ class ArenaScreen(Filtering, Choosing):
         yield self.filter
         yield Across(self.table, Down(self._plot, self.feeds, id="side"), id="middle")
         yield Note("pulse", self._pulse)
-
-    @property
-    def _current(self) -> "Standing | None":
-        return self._shown[self.table.cursor] if self._shown else None
 
     def corner(self) -> Line:
         if self._board.waiting:
@@ -103,14 +98,14 @@ class ArenaScreen(Filtering, Choosing):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         board = self._board.value
         return {
-            "history": bool(self._shown),
+            "history": bool(self.shown),
             "filter": bool(board and board.standings),
             "seal": bool(board and board.standings) and not self._board.waiting,
         }.get(action, super().check_action(action, parameters))
 
     @on(Table.Chosen)
     def action_history(self) -> None:
-        if it := self._current:
+        if it := self.current:
             self.app.push_screen(history.HistoryScreen(it, self.asked))
 
     def action_vote(self) -> None:
@@ -134,7 +129,7 @@ class ArenaScreen(Filtering, Choosing):
 
     @on(Table.Moved)
     def _follow_cursor(self) -> None:
-        if (it := self._current) and self.has_class("wide") and not self._board.waiting:
+        if (it := self.current) and self.has_class("wide") and not self._board.waiting:
             self._history.want((it.alias or it.model, self.asked))
 
     def _take_board(self, urgent: bool) -> None:
@@ -145,13 +140,11 @@ class ArenaScreen(Filtering, Choosing):
 
     def choose_rows(self) -> None:
         """At the top, the cursor stays with whoever leads."""
-        board, before, table = self._board.value, self._current, self.table
-        standings = board.standings if board else []
-        self._shown = [it for it in standings if self.matches(it.model)]
-        table.set_count(len(self._shown))
-        if before is not None and table.cursor:
-            places = (i for i, it in enumerate(self._shown) if it.model == before.model)
-            table.cursor = next(places, 0)
+        board, table = self._board.value, self.table
+        standings, leading = board.standings if board else [], not table.cursor
+        self.offer([it for it in standings if self.matches(it.model)], lambda it: it.model)
+        if leading:
+            table.cursor = 0
         if board is None:
             table.empty = [(f"✗ {self._board.problem}", "bad")]
         elif self.status.value and not any(self.status.value.votes.values()):
@@ -164,11 +157,11 @@ class ArenaScreen(Filtering, Choosing):
     def _rescale(self, widths: Mapping[str, int]) -> dict[str, str]:
         """To the rows in view. On the scale of a whole board, most intervals would be dots."""
         top = self.table.window.y
-        self._scale = arena_text.scale(self._shown[top : top + self.table.room])
+        self._scale = arena_text.scale(self.shown[top : top + self.table.room])
         return {"span": plot.ruler(self._scale, widths["span"])}
 
     def _cells(self, index: int, widths: Mapping[str, int]) -> dict[str, Line]:
-        return arena_text.standing(self._shown[index], self._scale, widths)
+        return arena_text.standing(self.shown[index], self._scale, widths)
 
     def _caption(self, width: int) -> list[Line]:
         board = self._board.value
@@ -178,6 +171,6 @@ class ArenaScreen(Filtering, Choosing):
         return arena_text.pulse(self.status.value, width) if self.status.value else [[]]
 
     def _plot_lines(self, width: int, height: int) -> list[Line]:
-        if (it := self._current) is None:
+        if (it := self.current) is None:
             return []
         return [[(it.model, "bold")], *history.drawn(self._history, width, height - 1)]

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from sov33.runs.viewing.overview import Overview
 
 
-class CompareScreen(Filtering):
+class CompareScreen(Filtering["Model"]):
     """Each model's newest whole run of each benchmark, or else its newest sample. Scores of one
     column that have different letters differ in their questions or their terms. ✓ and ✗ are the
     gate's result, taking the run at its word; Gates verifies the receipts first.
@@ -47,7 +47,6 @@ class CompareScreen(Filtering):
     def __init__(self) -> None:
         super().__init__()
         self._overview: Overview | None = None
-        self._shown: list[Model] = []
         self._letters: dict[str, str] = {}
         self._baseline: Model | None = None
         self._order = ""
@@ -62,15 +61,11 @@ class CompareScreen(Filtering):
         yield Note("about", self._about)
 
     @property
-    def _model(self) -> "Model | None":
-        return self._shown[self.table.cursor] if self._shown else None
-
-    @property
     def _entry(self) -> "Entry | None":
-        return self._model.cells.get(self.table.column) if self._model else None
+        return self.current.cells.get(self.table.column) if self.current else None
 
     def corner(self) -> Line:
-        return [(f"{len(self._shown):,} models  {self.table.position}", "muted")]
+        return [(f"{len(self.shown):,} models  {self.table.position}", "muted")]
 
     def on_screen_resume(self, event: events.ScreenResume) -> None:
         self.console.overview.outdate()  # sov33.toml may have other gates by now.
@@ -80,13 +75,14 @@ class CompareScreen(Filtering):
         if (found := self.console.overview.value) is not None and found is not self._overview:
             self._overview, self._letters = found, compare_text.letters(found.table)
             if before := self._baseline:
-                self._baseline = next((m for m in found.table.lines if _same(m, before)), None)
+                same = (model for model in found.table.lines if _owner(model) == _owner(before))
+                self._baseline = next(same, None)
             self.table.names = found.table.benches
             self.choose_rows()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action in ("baseline", "pair", "gates", "coverage", "sort", "export"):
-            return self._model is not None
+            return self.current is not None
         return bool(self._entry) if action == "open" else super().check_action(action, parameters)
 
     @on(Table.Chosen)
@@ -95,13 +91,13 @@ class CompareScreen(Filtering):
             self.console.open(entry.run_id)
 
     def action_baseline(self) -> None:
-        self._baseline = None if self._baseline is self._model else self._model
+        self._baseline = None if self._baseline is self.current else self.current
         self.redraw()
 
     def action_pair(self) -> None:
         from sov33_tui.screens.pair import PairScreen
 
-        first, second = self._baseline, self._model
+        first, second = self._baseline, self.current
         if first is None or second is None or first is second:
             self.console.tell("Press Space on the baseline, then = on another model.")
         elif not (shared := [bench for bench in first.cells if bench in second.cells]):
@@ -113,17 +109,17 @@ class CompareScreen(Filtering):
     def action_gates(self) -> None:
         from sov33_tui.screens.gates import GatesScreen
 
-        if model := self._model:
-            *baseline, run = (_any_run(each) for each in self._chosen())
+        if model := self.current:
+            *baseline, run = (_any_run(each).run_id for each in self._chosen())
             flags = [f"--baseline={name}" for name in baseline]
             self.app.push_screen(GatesScreen(model.label, [run, *flags]))
 
     def action_coverage(self) -> None:
         from sov33_tui.screens.coverage import CoverageScreen
 
-        if self._model and self._overview:
-            runs = self._overview.runs_of(self._model)
-            self.app.push_screen(CoverageScreen(self._model.label, runs))
+        if self.current and self._overview:
+            runs = self._overview.runs_of(_any_run(self.current))
+            self.app.push_screen(CoverageScreen(self.current.label, runs))
 
     def action_export(self) -> None:
         def export(flags: list[str]) -> None:
@@ -143,8 +139,8 @@ class CompareScreen(Filtering):
 
     def _chosen(self) -> "list[Model]":
         """The baseline, if it is another model, and then the one under the cursor."""
-        other = self._baseline if self._baseline is not self._model else None
-        return [model for model in (other, self._model) if model]
+        other = self._baseline if self._baseline is not self.current else None
+        return [model for model in (other, self.current) if model]
 
     def _sort(self, bench: str) -> None:
         self._order = "" if bench == self._order else bench
@@ -156,16 +152,12 @@ class CompareScreen(Filtering):
             entry = model.cells.get(self._order)
             return -(entry.score.value or 0) if entry and entry.score else 1
 
-        before, table = self._model, self.table
-        models = self._overview.table.lines if self._overview else []
-        self._shown = sorted((model for model in models if self.matches(model.label)), key=score)
-        table.set_count(len(self._shown))
-        if before is not None:
-            table.cursor = next((i for i, m in enumerate(self._shown) if _same(m, before)), 0)
+        table, models = self.table, self._overview.table.lines if self._overview else []
+        self.offer(sorted((it for it in models if self.matches(it.label)), key=score), _owner)
         table.empty = [("No model matches the filter.", "muted")] if models else compare_text.BEGIN
 
     def _cells(self, index: int, widths: Mapping[str, int]) -> dict[str, Line]:
-        model = self._shown[index]
+        model = self.shown[index]
         sign = "◆ " * (model is self._baseline)
         name = marks.model(model.label, widths["model"] - len(sign))
         cells = {"model": [(sign + name, "special" * bool(sign))]}
@@ -180,22 +172,22 @@ class CompareScreen(Filtering):
         """The chosen benchmark, then the others for as long as there is room."""
         lines: list[Line] = []
         for bench in sorted(self.table.names, key=lambda name: name != self.table.column):
-            if self._overview and self._model and (room := height - len(lines)) > 1:
+            if self._overview and self.current and (room := height - len(lines)) > 1:
                 gate = self._overview.gates.get(bench)
-                drawn = compare_text.spans(self._shown, self._model, bench, gate, width, room)
+                drawn = compare_text.spans(self.shown, self.current, bench, gate, width, room)
                 lines += [*drawn, []] * bool(drawn)
         return lines
 
     def _about(self, width: int) -> list[Line]:
-        if self._overview is None or self._model is None:
+        if self._overview is None or self.current is None:
             return []
-        return compare_text.about(self._model, self.table.column, self._overview, width)
+        return compare_text.about(self.current, self.table.column, self._overview, width)
 
 
-def _same(one: "Model", other: "Model") -> bool:
-    return next(iter(one.cells.values())).owner == next(iter(other.cells.values())).owner
+def _any_run(model: "Model") -> "Entry":
+    """A run names its weights exactly, where a name may have had several."""
+    return next(iter(model.cells.values()))
 
 
-def _any_run(model: "Model") -> str:
-    """A run's id names its weights exactly, where a name may have had several."""
-    return next(iter(model.cells.values())).run_id
+def _owner(model: "Model") -> object:
+    return _any_run(model).owner

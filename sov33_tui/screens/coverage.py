@@ -81,7 +81,7 @@ class CoverageScreen(Page):
             return wrap([(problem, "bad") if problem else ("… Reading the runs", "accent")], width)
         found, counted = report.coverage, report.not_counted.items()
         extent = ("✓ Full", "good bold") if found.complete else ("◔ Incomplete", "warning bold")
-        groups = dict(part for task in report.measured for part in self._groups(task))
+        groups = [part for task in report.measured for part in self._groups(task)]
         reported = [
             (f"{it.model} {it.bench}", f"{it.accuracy:.1%}  {it.source} ({it.note})")
             for it in report.reported
@@ -108,7 +108,7 @@ class CoverageScreen(Page):
             of = f" ({run.run_id:.6})" * (len(task.runs) > 1)
             parts |= {subject + of: score for subject, score in run.subjects.items()}
         for part, score in parts.items():
-            yield f"  {name}, {part}", Group(score.n, {"accuracy": score.accuracy})
+            yield f"  {part}", Group(score.n, {"accuracy": score.accuracy})
 
 
 def _gap(gap: "Gap") -> tuple[str, str]:

@@ -87,8 +87,7 @@ class GatesScreen(Page):
         from sov33.reports import markdown
 
         if self._decision:
-            self.app.copy_to_clipboard(markdown.gate_report(self._decision))
-            self.console.tell("Sent the report to the terminal's clipboard.")
+            self.console.copy("the report", markdown.gate_report(self._decision))
 
     @work(exclusive=True)
     async def _decide(self, flags: list[str]) -> None:
@@ -167,8 +166,7 @@ def _facts(found: "Finding", width: int) -> list[Line]:
 def _span(found: "Finding", width: int) -> Line:
     if (score := found.score) is None or score.value is None:
         return []
-    gate, value = found.gate, score.value
-    own = value, value if score.low is None else score.low, score.high or value
+    gate, own = found.gate, plot.ends(score)
     low, high = 0.0, float(charts.top(gate.metric))
     if gate.anchor is not None:
         low, high = min(own[1], gate.min) - _RATING_MARGIN, max(own[2], gate.min) + _RATING_MARGIN

@@ -43,9 +43,7 @@ def checks(errand: Errand, width: int) -> list[Line]:
         sign, style = marks.CHECKS[check["status"]]
         lines += field(f"{sign} {check['name']}", [(check["detail"], "")], width, style=style)
     if errand.running and not _whole(errand):
-        lines += wrap(
-            [("… ", "accent"), (errand.notes[-1] if errand.notes else "", "muted")], width
-        )
+        lines += wrap([("… ", "accent"), (errand.latest, "muted")], width)
     return lines
 
 
@@ -70,10 +68,7 @@ def facts(run: OpenRun, errand: Errand, width: int) -> list[Line]:
         return []
     lines = [[("The receipt says" if intact(errand) else "The receipt claims, unproved", "bold")]]
     if summary is not None:
-        score = marks.score(
-            summary.primary, summary.metrics.get(summary.primary), provisional=False
-        )
-        lines += field(summary.primary, [(score[0][0].strip(), "bold"), *score[1:]], width)
+        lines += field(summary.primary, marks.headline(summary, provisional=False), width)
     for name, value in (
         ("model", root.model),
         ("benchmark", f"{root.bench}, {root.n_questions:,} rows"),
@@ -110,7 +105,7 @@ def link(run: OpenRun, i: int, width: int) -> list[Line]:
 
 
 def _whole(errand: Errand) -> dict[str, Any] | None:
-    return errand.results[-1] if errand.results and "checks" in errand.results[-1] else None
+    return next((result for result in errand.results if "checks" in result), None)
 
 
 def _checks(errand: Errand) -> list[dict[str, Any]]:

@@ -13,7 +13,6 @@ from sov33_tui.widgets import charts, runtable
 if TYPE_CHECKING:
     from sov33.gpus import Gpu
 
-_TROUBLES = ("cut_off", "unanswered", "errors")
 _FLIGHT_COLUMN = 30
 
 
@@ -31,11 +30,9 @@ def status(
         if width_of(lines[0]) > width:
             lines = [lines[0][:-1], [(pace, "muted")]]
     if summary is not None:
-        metric = summary.metrics.get(summary.primary)
-        score = marks.score(summary.primary, metric, provisional=root is None)
-        score[0] = (score[0][0].strip(), score[0][1])
-        counts = display.counts({name: summary.counts.get(name, 0) for name in _TROUBLES})
-        lines += field(summary.primary, [*score, (f"  {counts}", "muted")], width)
+        score = marks.headline(summary, provisional=root is None)
+        losses = f"  {marks.losses(summary.counts)}"
+        lines += field(summary.primary, [*score, (losses, "muted")], width)
     if gate is not None and root is not None:
         lines += field("gate", marks.gate_reason(gate)[1:], width)
     lines.append(spread(_chain(run, width - 32 * bool(gpus)), _load(run, gpus), width))
@@ -71,11 +68,10 @@ def groups(run: OpenRun, width: int) -> list[Line]:
     kinds = {kind: found for kind, found in summary.groups.items() if len(found) > 1}
     for kind in sorted(kinds, key=lambda kind: kind != "category"):
         lines += [[(f"by {kind}", "muted")]] * (len(kinds) > 1)
-        lines += charts.bars(kinds[kind], summary.primary, width)
+        lines += charts.bars(kinds[kind].items(), summary.primary, width)
     if len(summary.metrics) > 1 or not lines:
         lines += [[("overall", "muted")]] * bool(lines)
-        whole = charts.as_groups(summary.metrics, summary.primary, summary.n_questions)
-        lines += charts.bars(whole, summary.primary, width)
+        lines += charts.overall(summary.metrics, summary.primary, summary.n_questions, width)
     return lines
 
 
@@ -93,10 +89,7 @@ def details(run: OpenRun, width: int) -> list[Line]:
             ("decoding", f"{generation.decoding.max_tokens:,} tokens, seed {generation.seed}"),
             ("judge", judge.name if judge else ""),
             ("time", ", ".join(f"{k.split('_')[0]} {display.duration(v)}" for k, v in timings)),
-            (
-                "usage",
-                display.usage(environment.usage),
-            ),
+            ("usage", display.usage(environment.usage)),
             ("data", environment.dataset.name),
         ]
     if summary is not None:

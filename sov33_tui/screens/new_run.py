@@ -14,37 +14,15 @@ from sov33.cli import drafts
 from sov33.errors import Error
 from sov33.runs.viewing import models
 from sov33_tui.errands import Errand
-from sov33_tui.lines import Line, wrap
+from sov33_tui.lines import Line
+from sov33_tui.screens.new_run_text import ENTRIES, FLAGS, HINTS, MORE, command
 from sov33_tui.screens.page import Page
 from sov33_tui.widgets.canvas import Note
 from sov33_tui.widgets.cursor import Cursored
 from sov33_tui.widgets.fields import Field
-from sov33_tui.widgets.form import Entry, Form
+from sov33_tui.widgets.form import Form
 from sov33_tui.widgets.groups import Across, Down
 from sov33_tui.widgets.table import Column, Table
-
-_FLAGS = {
-    "n": "all rows",
-    "seed": "0",
-    "max-tokens": "",
-    "temperature": "",
-    "samples": "",
-    "thinking": "on, off",
-    "protocol": "",
-    "split": "",
-    "data": "",
-    "base-url": "",
-    "judge": "",
-    "judge-url": "",
-    "concurrency": "",
-    "keep-warm": "minutes",
-}
-_HINTS = {
-    "model": "A Hub id, a folder or an alias. Typing narrows the list, and ↓ goes to it.",
-    "models": "Enter takes this model.",
-    "benches": "Space ticks a benchmark. They share one load of the model.",
-}
-_MORE = "other flags"
 
 
 class NewRunScreen(Page):
@@ -72,11 +50,7 @@ class NewRunScreen(Page):
     def __init__(self) -> None:
         super().__init__()
         self._model = Field("model", "Hub id, folder or alias")
-        self._entries = {
-            flag: Entry(it, drafts.flag_help(f"--{flag}")) for flag, it in _FLAGS.items()
-        }
-        self._entries[_MORE] = Entry("", "Any other flags of `sov33 run`, as in a shell.")
-        self._form = Form("options", "Options", self._entries)
+        self._form = Form("options", "Options", ENTRIES)
         self._known: list[models.Suggestion] = []
         self._offered: list[models.Suggestion] = []
         self._kinds: list[tuple[str, str]] = []
@@ -141,19 +115,17 @@ class NewRunScreen(Page):
         form = self._form
 
         def move() -> None:
-            if self.focused is form.field and form.can_step(step):
-                form.step(step)
+            if self.focused is form.field and 0 <= form.at + step < len(ENTRIES):
+                form.go(form.at + step)
             elif (self.focus_next() if step > 0 else self.focus_previous()) is form.field:
-                form.go(min(step, 0))
-            self.redraw()
+                form.go(0 if step > 0 else len(ENTRIES) - 1)
 
         # In the field's own queue, behind what was typed into it.
         form.field.call_later(move) if self.focused is form.field else move()
 
     def action_copy(self) -> None:
         if self._arguments:
-            self.app.copy_to_clipboard(shlex.join(["sov33", *self._arguments]))
-            self.console.tell("Sent the command to the terminal's clipboard.")
+            self.console.copy("the command", shlex.join(["sov33", *self._arguments]))
 
     def action_forecast(self) -> None:
         if self._arguments:
@@ -182,12 +154,12 @@ class NewRunScreen(Page):
         self._offered = [k for k in self._known if exact or typed.casefold() in k.name.casefold()]
         self._models.set_count(len(self._offered))
         given = self._form.values
-        values = {f"--{flag}": given[flag] for flag in _FLAGS}
+        values = {f"--{flag}": given[flag] for flag in FLAGS}
         self._arguments, self._problem = [], ""
         if self._starting and not self._starting.running:
             self._starting = None
         try:
-            self._arguments = drafts.arguments(typed, self._ticked, values, given[_MORE])
+            self._arguments = drafts.arguments(typed, self._ticked, values, given[MORE])
         except Error as error:
             self._problem = str(error)
         self.redraw()
@@ -219,15 +191,6 @@ class NewRunScreen(Page):
         return {"name": [tick], "kind": [(kind, "muted")]}
 
     def _command(self, width: int) -> list[Line]:
-        starting, name = self._starting, self.focused.id if self.focused else None
-        hint = _HINTS.get(name or "") or self._entries[self._form.current].help
-        news = (hint, "muted")
-        if starting and starting.running:
-            latest = starting.notes[-1] if starting.notes else ""
-            news = (f"… Checking the model and loading the data. {latest}", "accent")
-        elif starting and starting.exit_code:
-            news = (f"✗ {starting.problem}", "bad")
-        command = [("$ ", "muted"), (shlex.join(["sov33", *self._arguments]), "bold")]
-        lines = wrap(command if self._arguments else [(f"✗ {self._problem}", "warning")], width)
-        lines += wrap([news], width)
-        return lines + [[]] * (3 - len(lines))
+        name = self.focused.id if self.focused else None
+        hint = HINTS.get(name or "") or ENTRIES[self._form.current].help
+        return command(self._arguments, self._problem, hint, self._starting, width)

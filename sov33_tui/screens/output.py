@@ -49,8 +49,7 @@ class OutputScreen(Page):
         await self._errand.run(self._show_news, outlive=True)
 
     def action_copy(self) -> None:
-        self.app.copy_to_clipboard(self._errand.printed)
-        self.console.tell("Sent the text to the terminal's clipboard.")
+        self.console.copy("the text", self._errand.printed.decode(errors="replace"))
 
     def _show_news(self) -> None:
         self._document.outdate()
@@ -58,7 +57,8 @@ class OutputScreen(Page):
 
     def _write(self, width: int) -> list[Line]:
         command = [("$ ", "muted"), (shlex.join(["sov33", *self._arguments]) + "\n", "bold")]
-        printed = _fitted(self._errand.printed[-_SHOWN:].splitlines(), width)
+        text = self._errand.printed[-_SHOWN:].decode(errors="replace")
+        printed = _fitted(text.splitlines(), width)
         notes = wrap([("\n".join(self._errand.notes), "warning")], width)
         return [*wrap(command, width), *printed, *notes]
 

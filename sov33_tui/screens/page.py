@@ -12,6 +12,7 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 from textual.widget import Widget
 
+from sov33 import display
 from sov33.errors import Error
 from sov33_tui.lines import Line, spread
 from sov33_tui.pacing import Pacer
@@ -73,7 +74,8 @@ class Page(Settling[None]):
     def tick(self) -> None:
         """A busy run is drawn less often, which keeps a slow link and a shared core free."""
         now = time.monotonic()
-        self._stale |= self.console.listing.changed() or (self.live and now > self._read_at + 1)
+        ticking = self.live or bool(self.console.working)
+        self._stale |= self.console.listing.changed() or (ticking and now > self._read_at + 1)
         if now >= self._due:
             started = time.thread_time()
             if self._stale:
@@ -168,5 +170,8 @@ class Page(Settling[None]):
             left.append((label, "bold accent" if name == self.app.current_mode else "muted"))
         for step in self.path():
             left += [("› ", "muted"), (f"{step} ", "bold")]
-        working = [(f"… {name}  ", "accent") for name in self.console.working[-1:]]
-        return [spread(left, [(" ", ""), *working, *self.corner(), (" ", "")], width)]
+        right = [(" ", "")]
+        for errand, name in list(self.console.working.items())[-1:]:
+            said = f"… {name} {display.duration(errand.seconds)} {errand.latest}"
+            right.append((f"{said[: width // 2].rstrip()}  ", "accent"))
+        return [spread(left, [*right, *self.corner(), (" ", "")], width)]

@@ -1,14 +1,15 @@
 """Two models, question by question."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
-import msgspec
 from textual import on, work
 from textual.binding import Binding, BindingType
 from textual.widget import Widget
 
 from sov33.errors import Error
+from sov33.reports.pairing import Flip, Pair
 from sov33.runs.viewing.browsing import OpenRun
 from sov33_tui.errands import Errand
 from sov33_tui.lines import Line, field, wrap
@@ -20,15 +21,13 @@ from sov33_tui.widgets.document import Document
 from sov33_tui.widgets.groups import Across
 from sov33_tui.widgets.table import Table
 
-if TYPE_CHECKING:
-    from sov33.reports.pairing import Flip, Pair
-
 _WAYS = {None: "Flipped rows", False: "Lost rows", True: "Gained rows"}
 
 
 class PairScreen(Page):
     """The model against the baseline, on the same questions. Right-or-wrong scores get McNemar's
-    exact test, and others a paired bootstrap. Better and worse mean p < 0.05.
+    exact test, and others a paired bootstrap. Better and worse mean p < 0.05. The bar is the
+    change's 95% interval, and ┃ is no change.
 
     Below are the rows whose score differs, the largest loss first. Tab moves between the
     benchmarks and the rows. Runs that asked different questions are paired only if you ask for
@@ -51,11 +50,14 @@ class PairScreen(Page):
         self._names, self._runs, self._bench = names, runs, bench
         self._errand = Errand([])
         self._found: list[Pair] = []
+        self._refusals: list[str] = []
+        self._tested: list[str] = []
         self._shown: list[Flip] = []
         self._opened: dict[str, OpenRun] = {}
         self._gained: bool | None = None
         self._pairs = Table("pairs", pairtable.PAIRS, self._pair_cells)
         self._flips = Table("flips", pairtable.FLIPS, self._flip_cells, _WAYS[None])
+        self._pairs.titles = lambda widths: {"span": ""}
         self._preview = Document("preview", self._write, "Side by side")
 
     def body(self) -> Iterable[Widget]:
@@ -109,15 +111,14 @@ class PairScreen(Page):
         self._errand = Errand(["compare", *self._runs, *flags, "--json"])
         self.redraw()
         await self._errand.run(outlive=False)
-        from sov33.reports.pairing import Pair
-
-        results = self._errand.results
-        found = msgspec.convert(results[0]["pairs"] if results else [], list[Pair])
+        compared = pairtable.read(self._errand.printed)
+        found, self._refusals = compared.pairs, compared.refusals
         try:
             self._opened = {run: self.console.browser.open(run) for it in found for run in it.runs}
         except Error as error:
             return self.console.tell(str(error), bad=True)
         self._found, self._pairs.display = found, bool(found)
+        self._tested = [pairtable.tested(pair) for pair in found]
         self._pairs.set_count(len(found))
         self._pairs.cursor = next((i for i, it in enumerate(found) if it.bench == self._bench), 0)
         self._pairs.refresh(layout=True)
@@ -126,7 +127,8 @@ class PairScreen(Page):
 
     def _select(self) -> None:
         flips = self._found[self._pairs.cursor].flips if self._found else []
-        self._shown = [flip for flip in flips if self._gained in (None, flip.gained)]
+        lost = bisect_left(flips, True, key=lambda flip: flip.gained)
+        self._shown = {None: flips, False: flips[:lost], True: flips[lost:]}[self._gained]
         self._flips.set_count(len(self._shown))
         self._flips.move(0)
         self._show_flip()
@@ -145,23 +147,18 @@ class PairScreen(Page):
         lines = wrap([(model, "bold"), (" against the base ", "muted"), (base, "special")], width)
         if self._errand.running:
             return [*lines, [("… Pairing the questions", "accent")]]
-        if not self._errand.results:
+        if not (self._found or self._refusals):
             return lines + wrap([(f"✗ {self._errand.problem}", "bad")], width)
         # Beside pairs, a refusal's cause is enough. Its advice is the same for all.
-        refusals = self._errand.results[0]["refusals"]
-        said = " ".join(it.partition(". ")[0] + "." if self._found else it for it in refusals)
+        said = " ".join(it.partition(". ")[0] + "." if self._found else it for it in self._refusals)
         said = said.replace("pass --common", "press c")
         return lines + wrap([(said, "warning")], width)[: self.size.height // 5] * bool(said)
 
     def _test(self, width: int) -> list[Line]:
         if not self._found:
             return []
-        from sov33.reports import wording
-
-        pair = self._found[self._pairs.cursor]
-        _, (_, paired, _, gained, lost, test, _) = wording.pair_grid([pair])
-        said = f"{lost} lost and {gained} gained of {paired}; {test}"
-        lines = field(pair.metric, [(said, "")], width, len(pair.metric) + 2)
+        pair, tested = self._found[self._pairs.cursor], self._tested[self._pairs.cursor]
+        lines = field(pair.metric, [(tested, "")], width, len(pair.metric) + 2)
         differs = wrap([("differs  ", "muted"), ("; ".join(pair.settings), "muted")], width)
         return lines + differs[: 6 if self.has_class("tall") else 2] * bool(pair.settings)
 
@@ -169,7 +166,7 @@ class PairScreen(Page):
         return self._flipped().lines(self._shown[self._flips.cursor], width) if self._shown else []
 
     def _pair_cells(self, index: int, widths: Mapping[str, int]) -> dict[str, Line]:
-        return pairtable.pair_cells(self._found[index], widths)
+        return pairtable.pair_cells(self._found[index], self._found, widths)
 
     def _flip_cells(self, index: int, widths: Mapping[str, int]) -> dict[str, Line]:
         return pairtable.flip_cells(self._shown[index], self._flipped().runs[1])

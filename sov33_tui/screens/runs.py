@@ -32,7 +32,7 @@ _BEGIN: Line = [
 ]
 
 
-class RunsScreen(Filtering, Controls):
+class RunsScreen(Filtering[Run], Controls):
     """Every run in the store, live or past. A run belongs to its worker, not to this console:
     quit or lose the connection, and it goes on.
 
@@ -62,7 +62,6 @@ class RunsScreen(Filtering, Controls):
     def __init__(self) -> None:
         super().__init__()
         self._listing = self.console.listing
-        self._shown: list[Run] = []
         self._order, self._reverse = "started", False
         self.filter = FilterField("filter", "Filter by id, model, benchmark or state")
         self.table = Table("runs", runtable.COLUMNS, self._cells)
@@ -74,13 +73,13 @@ class RunsScreen(Filtering, Controls):
 
     @property
     def subject(self) -> Run | None:
-        return self._shown[self.table.cursor] if self._shown else None
+        return self.current
 
     def corner(self) -> Line:
-        live, total = len(self._listing.live), len(self._listing.runs)
-        count = f"{len(self._shown):,} of {total:,}" if self.filter.value else f"{total:,}"
-        if not self.console.warm:
+        if not self.console.warm:  # Only the newest runs have been read.
             return []
+        live, total = len(self._listing.live), len(self._listing.runs)
+        count = f"{len(self.shown):,} of {total:,}" if self.filter.value else f"{total:,}"
         return joined([[(f"{live} live", "accent")] * bool(live), [(f"{count} stored", "muted")]])
 
     def read(self) -> None:
@@ -91,8 +90,8 @@ class RunsScreen(Filtering, Controls):
 
     @on(Table.Moved)
     def _read_ahead(self) -> None:
-        if run := self.subject:
-            self.console.read_ahead(run.id)
+        if self.console.warm and (run := self.subject):
+            self.console.chores.add("read ahead", self.console.browser.read_ahead(run))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         run, base = self.subject, self._baseline
@@ -155,18 +154,15 @@ class RunsScreen(Filtering, Controls):
         self.start_over()
 
     def choose_rows(self) -> None:
-        """The cursor stays on its run, so that a key never lands on a newcomer."""
-        before, table, runs = self.subject, self.table, self._listing.runs
-        self._shown = arrange(runs.values(), self.filter.value, self._order, reverse=self._reverse)
-        table.set_count(len(self._shown))
-        if before is not None:
-            places = (i for i, run in enumerate(self._shown) if run.id == before.id)
-            table.cursor = next(places, table.cursor)
+        table, runs = self.table, self._listing.runs
+        arranged = arrange(runs.values(), self.filter.value, self._order, reverse=self._reverse)
+        self.offer(arranged, lambda run: run.id)
+        table.hidden = runtable.idle_columns(arranged)
         table.sorted_by = (self._order, "↑" if self._reverse else "↓")
         table.empty = [("No run matches the filter.", "muted")] if runs else _BEGIN
 
     def _cells(self, index: int, widths: Mapping[str, int]) -> dict[str, Line]:
-        run = self._shown[index]
+        run = self.shown[index]
         cells = runtable.cells(run, widths, self.console.gate_of(run.id))
         if self._baseline and self._baseline.id == run.id:
             cells["model"] = styled([("◆ ", ""), *cells["model"]], "special")
@@ -178,14 +174,13 @@ class RunsScreen(Filtering, Controls):
         first = [[(run.id, "accent")], [(run.model, "bold")], runtable.signer(run)]
         facts = [display.moment(run.created), runtable.pace(run)]
         if run.headline is not None and not run.active:
-            shown = ("cut_off", "unanswered", "errors")
-            facts.append(display.counts({name: run.headline.counts.get(name, 0) for name in shown}))
+            facts.append(marks.losses(run.headline.counts))
         second = joined([(fact, "muted")] for fact in facts if fact)
         message = wrap([(run.message, "warning")], width) if run.message else []
         lines = [joined(first), *(message or [second])]
         if not run.active and (gate := self.console.gate_of(run.id)):
             lines.append(marks.gate_reason(gate))
         if run.headline is not None and self.has_class("tall"):
-            groups = charts.as_groups(run.headline.metrics, run.headline.primary, run.done)
-            lines += charts.bars(groups, run.headline.primary, min(width, 120))
+            metrics, primary = run.headline.metrics, run.headline.primary
+            lines += charts.overall(metrics, primary, run.done, min(width, 120))
         return lines

@@ -43,15 +43,10 @@ class RunPage(Controls):
             self.console.chores.add("catch up", self._catch_up())
 
     def copy(self, what: str, text: str) -> None:
-        self.app.copy_to_clipboard(text)
-        self.console.tell(f"Sent {what} {marks.short(text)} to the terminal's clipboard.")
+        self.console.copy(f"{what} {marks.short(text)}", text)
 
     def _catch_up(self) -> Iterator[None]:
-        """A screen that is shown again reads for itself."""
-        with suppress(Error):  # `update` meets it too, and says so.
-            while self.is_active and self.run.behind:
-                self.run.refresh()
-                yield
-        if self.is_active:
-            self.run.behind = False
-            self.update()
+        with suppress(Error):  # The next `read` meets it too, and says so.
+            yield from self.run.catch_up()
+            if self.is_active:
+                self.update()

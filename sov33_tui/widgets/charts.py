@@ -1,7 +1,7 @@
 """The running score as a curve, and a summary's groups as bars."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from sov33 import display
 from sov33.records import Group, Metric
@@ -32,14 +32,14 @@ def curve(
     return [*drawn, spread(left, [(f"{extent:,} rows", "muted")], width)]
 
 
-def bars(groups: Mapping[str, Group], primary: str, width: int) -> list[Line]:
-    names = min(max(map(len, groups), default=0), max(width * 9 // 20, 8))
+def bars(groups: Collection[tuple[str, Group]], primary: str, width: int) -> list[Line]:
+    names = min(max((len(name) for name, _ in groups), default=0), max(width * 9 // 20, 8))
     # The Elo scale has no top, so a board's bars are of the range that it has.
-    values = [it.value for group in groups.values() for it in group.metrics.values() if it.value]
+    values = [it.value for _, group in groups for it in group.metrics.values() if it.value]
     elo = primary.startswith("rating") and values
     floor, span = (min(values) - _ELO_MARGIN, max(values) - min(values)) if elo else (0, 0)
     drawn = []
-    for name, group in groups.items():
+    for name, group in groups:
         shown = primary if primary in group.metrics else next(iter(group.metrics), primary)
         metric = group.metrics.get(shown, Metric(None, None, None))
         figures = [(f" {display.figure(shown, metric.value):>7}", "")]
@@ -54,15 +54,14 @@ def bars(groups: Mapping[str, Group], primary: str, width: int) -> list[Line]:
     return drawn
 
 
-def as_groups(metrics: Mapping[str, Metric], primary: str, n: int) -> dict[str, Group]:
+def overall(metrics: Mapping[str, Metric], primary: str, n: int, width: int) -> list[Line]:
     """Each of the whole run's metrics, the primary one first."""
     names = sorted(metrics, key=lambda name: name != primary)
-    return {name: Group(n, {name: metrics[name]}) for name in names}
+    return bars([(name, Group(n, {name: metrics[name]})) for name in names], primary, width)
 
 
 def bounds(found: Metric, metric: str) -> Bounds:
-    ends = (found.value if x is None else x for x in (found.value, found.low, found.high))
-    value, low, high = (min(max(x or 0, 0), top(metric)) for x in ends)
+    value, low, high = (min(max(end, 0), top(metric)) for end in plot.ends(found))
     return value, low, high
 
 
@@ -78,4 +77,4 @@ def scale(points: list[Bounds], metric: str, gate: float | None) -> Scale:
 
 def top(metric: str) -> int:
     """The best value: a rate is shown as a percentage, and a judge's rating is out of ten."""
-    return 1 if display.figure(metric, 0).endswith("%") else 10
+    return 1 if display.is_rate(metric) else 10

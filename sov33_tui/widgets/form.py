@@ -27,13 +27,13 @@ class Form(Vertical):
         self.border_title = title
         self._entries, self._names = entries, list(entries)
         self._values = dict.fromkeys(entries, "")
-        self._at = 0
+        self.at = 0
         self._panel = Panel("entries", self._lines)
         self.field = Field("entry", entries[self.current].placeholder)
 
     @property
     def current(self) -> str:
-        return self._names[self._at]
+        return self._names[self.at]
 
     @property
     def values(self) -> dict[str, str]:
@@ -44,18 +44,12 @@ class Form(Vertical):
 
     def fill(self, name: str, value: str) -> None:
         self._values = self.values | {name: value}
-        self._show(self._at)
-
-    def can_step(self, step: int) -> bool:
-        return 0 <= self._at + step < len(self._names)
-
-    def step(self, step: int) -> None:
-        self.go(self._at + step)
+        self._show(self.at)
 
     def go(self, at: int) -> None:
         self._values = self.values
-        self._show(at % len(self._names))
-        self.post_message(Field.Changed(self.field, self.field.value))
+        self._show(at)
+        self.post_message(Field.Changed(self.field, self.field.value))  # Even if it is the same.
 
     def on_resize(self) -> None:
         self._place()
@@ -63,7 +57,7 @@ class Form(Vertical):
     def on_click(self, event: events.Click) -> None:
         at = self._top + (event.screen_y - self._panel.region.y) // self._pitch
         if 0 <= at < len(self._names):
-            if at != self._at:
+            if at != self.at:
                 self.go(at)
             self.field.focus()
 
@@ -73,7 +67,7 @@ class Form(Vertical):
 
     @property
     def _top(self) -> int:
-        return max(self._at - self.size.height + 1, 0)
+        return max(self.at - self.size.height + 1, 0)
 
     @property
     def _room(self) -> int:
@@ -81,14 +75,14 @@ class Form(Vertical):
         return room // 3 if self.size.width >= _HELP_FROM else room
 
     def _show(self, at: int) -> None:
-        self._at = at
+        self.at = at
         self.field.placeholder = self._entries[self.current].placeholder
         self.field.fill(self._values[self.current])
         self._place()
         self._panel.redraw()
 
     def _place(self) -> None:
-        self.field.styles.offset = _LABEL, (self._at - self._top) * self._pitch
+        self.field.styles.offset = _LABEL, (self.at - self._top) * self._pitch
         self.field.styles.width = self._room
 
     def _lines(self, width: int, height: int) -> list[Line]:

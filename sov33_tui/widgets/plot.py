@@ -1,13 +1,16 @@
 """A value inside its interval, drawn as a curve or as a span on a scale."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from sov33.records import Metric
 from sov33_tui.lines import Line
 
 _DOTS = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))
 """A braille cell's bits, by column and by row from the top."""
 AXIS = 6
+_ROWS_A_TICK = 3
 
 Bounds = tuple[float, float, float]
 """A value, and the low and the high end of its interval."""
@@ -24,6 +27,13 @@ class Scale(NamedTuple):
         return round(min(max(share, 0), 1) * (steps - 1))
 
 
+def ends(found: Metric) -> Bounds:
+    """Without an interval, the value stands for both its ends."""
+    value = found.value or 0
+    low, high = (value if end is None else end for end in (found.low, found.high))
+    return value, low, high
+
+
 def curve(points: Sequence[Bounds | None], scale: Scale, columns: int, rows: int) -> list[Line]:
     """Two points to a column, after an axis of `AXIS` cells."""
 
@@ -31,8 +41,7 @@ def curve(points: Sequence[Bounds | None], scale: Scale, columns: int, rows: int
         return 4 * rows - 1 - scale.place(value, 4 * rows)
 
     grid: list[Line] = [[(" ", "")] * columns for _ in range(rows)]
-    labels = {0: scale.high, rows - 1: scale.low}
-    labels |= {rows // 2: (scale.high + scale.low) / 2} if rows % 2 else {}
+    labels = {dot(tick) // 4: tick for tick in (*_ticks(scale, rows), scale.low, scale.high)}
     gate_row = None if scale.gate is None else dot(scale.gate) // 4
     if scale.gate is not None and gate_row is not None:
         grid[gate_row] = [("╌", "warning")] * columns
@@ -70,6 +79,17 @@ def span(bounds: Bounds, scale: Scale, width: int, style: str = "accent") -> Lin
         at += (at == value) * (1 if bounds[0] < scale.gate else -1)  # Neither hides the other.
         cells[at : at + 1] = [("┃", "warning")] * (0 <= at < width)
     return cells
+
+
+def _ticks(scale: Scale, rows: int) -> list[float]:
+    """Round values, a few rows apart, that their labels give exactly."""
+    least = (scale.high - scale.low) * _ROWS_A_TICK / rows or 1
+    power = 10 ** math.floor(math.log10(least))
+    step = next(power * n for n in (1, 2, 5, 10) if power * n >= least)
+    if scale.label(step) in (scale.label(0), scale.label(2 * step)):
+        return []
+    inner = range(math.ceil(scale.low / step + 0.5), math.floor(scale.high / step - 0.5) + 1)
+    return [n * step for n in inner]
 
 
 def ruler(scale: Scale, width: int) -> str:

@@ -1,10 +1,10 @@
 """Runs as the rows of a table."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from sov33 import display
 from sov33.runs.viewing.listing import standing
-from sov33.store.runs import Run
+from sov33.store.runs import ACTIVE, Run
 from sov33_tui import marks
 from sov33_tui.lines import Line
 from sov33_tui.widgets.table import Column, from_width
@@ -27,6 +27,12 @@ COLUMNS = (
     Column("signer", 9, shown=range(95, 170)),
     Column("pace", 22, shown=from_width(196)),
 )
+
+
+def idle_columns(runs: Iterable[Run]) -> Collection[str]:
+    """Those that none of these runs would fill. Their room goes to the models' names."""
+    states = {run.state for run in runs}
+    return ["progress"] * (states <= {"sealed"}) + ["pace"] * states.isdisjoint(ACTIVE)
 
 
 def cells(run: Run, widths: Mapping[str, int], gate: tuple[str, str] | None) -> dict[str, Line]:

@@ -1,6 +1,6 @@
 """A table of any length, which asks only for the rows that are in view."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from textual import events
@@ -43,13 +43,14 @@ class Table(Cursored):
         self._columns, self._cells, self.head_lines = columns, cells, int(headed)
         self.sorted_by: tuple[str, str] = ("", "")
         """A column, and its arrow."""
+        self.hidden: Collection[str] = ()
         self.empty: Line = []
         """Shown in place of no rows."""
         self.titles: Callable[[Mapping[str, int]], Mapping[str, str]] = lambda widths: {}
         """For the columns that are not headed by their names."""
 
     def columns(self, width: int) -> list[Column]:
-        return fitted(self._columns, width)
+        return fitted([it for it in self._columns if it.name not in self.hidden], width)
 
     def column_at(self, x: int) -> str | None:
         edge = 0

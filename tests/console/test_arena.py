@@ -2,9 +2,11 @@ import pytest
 
 import sov33
 from sov33 import arena
+from sov33.arena.catalog import catalog
 from tests.arena import helpers
 from tests.console import stores
 from tests.console.driving import console
+from tests.hub_stand_in import HubStandIn, encode
 
 pytestmark = pytest.mark.anyio
 
@@ -124,3 +126,18 @@ async def test_voting_is_blind_and_counts_for_the_side_chosen(contenders):
         await user.see("3 cast", "There is nothing more to compare.")
         await user.press("escape")
         await user.see("p pool local", "1 wise-model 3 1139.8", "rash-model 3 860.2")
+
+
+async def test_a_snapshot_is_ingested_from_the_hub(shared, monkeypatch):
+    snapshot = catalog().datasets["100k"]
+    with HubStandIn(shared) as hub:
+        monkeypatch.setenv("HF_ENDPOINT", hub.env["HF_ENDPOINT"])
+        hub.commits.add(("hub", snapshot.repo, snapshot.revision))
+        files = {name: encode(helpers.simulated(70), name).__bytes__ for name in snapshot.files}
+        hub.repositories = {("hub", snapshot.repo): files}
+        async with console() as user:
+            await user.press("2", "i", *"55k", "enter")
+            await user.see("… arena ingest 0s")
+            await user.see("local copy", without=["… arena ingest"])
+            await user.press("i", *"100k", "enter")
+            await user.see("70 new, 0 known", "70 votes 4 models", without=["… arena ingest"])

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+import sov33
 from tests.console import stores
 from tests.console.driving import console
 
@@ -113,6 +114,32 @@ async def test_columns_scroll_sort_and_open_and_coverage_keeps_reported_apart(ch
         assert user.words.index("c_eval validation") < user.words.index("Missing")
         await user.press("G")
         await user.see("Reported by others, and not measured here")
+
+
+@pytest.fixture
+def both_protocols(choices, shared, smol):
+    data = str(shared / "data/choice/arc-challenge")
+    for protocol, n in ("likelihood", 1), ("choice", 2):
+        options = sov33.Options(data=data, n=n, protocol=protocol)
+        sov33.work(sov33.submit(str(smol), ["arc_challenge"], options, foreground=True))
+
+
+@pytest.mark.full
+async def test_coverage_shows_subjects_and_each_protocol(both_protocols):
+    async with console(size=(100, 40)) as user:
+        await user.press("3")
+        await user.see("4 models")
+        await user.press("c")
+        await user.see("protocol choice", "a sample, 2 of", "its protocol is likelihood")
+        await user.press("p")
+        await user.see("protocol likelihood", "a sample, 1 of")
+        await user.press("p")
+        await user.see("protocol choice")
+        await user.press("escape", "j", "c")
+        await user.see("Measured here\nmmlu test", without=["p Protocol"])
+        before = user.words.count("%")
+        await user.press("s")
+        await user.until(lambda: user.words.count("%") > before)
 
 
 async def test_other_commands_run_from_the_console():

@@ -67,6 +67,12 @@ class OpenRun(ABC):
     def search(self, text: str, stopped: Callable[[], bool] = lambda: False) -> set[int]:
         return {i for i in briefs.search(self.texts(), text, stopped) if 0 <= i < len(self)}
 
+    def catch_up(self) -> Iterator[None]:
+        """A step for each `refresh`."""
+        while self.behind:
+            yield
+            self.refresh()
+
     def log(self) -> str:
         return ""
 
@@ -167,6 +173,12 @@ class Browser(Viewer):
         from sov33.runs.viewing.received import ReceivedRun
 
         return ReceivedRun(path)
+
+    def read_ahead(self, run: Run) -> Iterator[None]:
+        """In steps, so that a large run is whole when it opens. Opening says what is wrong."""
+        if run.done > _SLICE:
+            with suppress(Error):
+                yield from self.open(run.id).catch_up()
 
     def _progress(self, run: Run) -> Progress:
         blank = Stage.UNKNOWN if run.state == "sealed" and not run.done else Stage.WAITING

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from sov33.errors import Error
 from sov33.reports.admission import Glance, Status
-from sov33.reports.comparing import Line, Table, table
+from sov33.reports.comparing import Table, table
 from sov33.reports.gates import Gate, policy
 from sov33.reports.results import Entry, Results
 from sov33.store.runs import Run
@@ -22,10 +22,9 @@ class Overview(Struct, frozen=True):
     problem: str
     """Why there are no gates."""
 
-    def runs_of(self, line: Line) -> list[Entry]:
+    def runs_of(self, one: Entry) -> list[Entry]:
         """All of its model's, newest first."""
-        owner = next(iter(line.cells.values())).owner
-        return [entry for entry in self.results.entries.values() if entry.owner == owner]
+        return [entry for entry in self.results.entries.values() if entry.owner == one.owner]
 
 
 def overview(runs: Iterable[Run], before: Overview | None) -> Overview:
