@@ -10,7 +10,7 @@ from torch import Tensor
 from transformers import AttentionInterface, AttentionMaskInterface
 
 from sov33.backends.packed.attention import Form, PromptPlan, ReplyPlan, Token
-from sov33.backends.packed.pages import PAGE, Pages, Slots
+from sov33.backends.packed.pages import PAGE, Pages
 from sov33.backends.packed.sequences import Span
 
 IMPLEMENTATION = "sov33"
@@ -55,22 +55,41 @@ class Batch:
             self.positions += range(start, end)
             self.outputs += range(shift + end - span.outputs, shift + end)
             slots += [(own[at // PAGE], at % PAGE) for at in range(start, end)]
-        self.slots = Slots(slots, device)
-        self.plans: dict[Form, list[PromptPlan | ReplyPlan]] = {}
+        self.slots = torch.tensor(slots, device=device).unbind(1)
+        self.prompt_plans: dict[Form, list[PromptPlan]] = {}
+        self.reply_plans: dict[Form, list[ReplyPlan]] = {}
         self.depth = 0
+        self.rotation: tuple[Tensor, Tensor] | None = None
+        """Kept here by the first layer that works it out."""
 
-    def attend(self, form: Form, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        """Tensors are laid out by row, head and feature. Rows past the tokens are padding."""
+    def narrow(self) -> None:
+        """From here on only the outputs matter, so other positions need no attention."""
+        self.prompts = [
+            (row + end - 1 - start, end - 1, end, pages)
+            for row, start, end, pages in self.prompts
+            if row + end - 1 - start in self.outputs
+        ]
+        self.prompt_plans.clear()
+
+    def attend(
+        self, query: Tensor, key: Tensor, value: Tensor, mask: Any, softcap: float | None = None
+    ) -> Tensor:
+        """Takes rows of heads, with queries and keys scaled and in float32. Gives a head a row."""
         if self.closed.is_set():
             raise Closed
+        if not isinstance(mask, Mask) or not mask.window:
+            raise Unpackable("its attention has a mask of its own")
+        rows, heads, features = query.shape
         layer = self.pages.layer(self.depth, key, value)
         self.depth += 1
-        self.slots.write(layer, key[: len(self.tokens)], value[: len(self.tokens)])
-        if form not in self.plans:
-            self.plans[form] = [PromptPlan(form, *prompt) for prompt in self.prompts]
-            self.plans[form] += [ReplyPlan(form, self.replies)] if self.replies else []
-        out = value.new_zeros(*query.shape[:2], value.shape[2])
-        for plan in self.plans[form]:
+        layer.write(self.slots, key, value)
+        form = Form(heads, key.shape[1], features, mask.window, softcap, query.device, self.kernel)
+        if form not in self.prompt_plans:
+            self.prompt_plans[form] = [PromptPlan(form, *prompt) for prompt in self.prompts]
+        if form not in self.reply_plans:
+            self.reply_plans[form] = [ReplyPlan(form, self.replies)] if self.replies else []
+        query, out = query.reshape(-1, features), value.new_zeros(rows * heads, value.shape[2])
+        for plan in self.prompt_plans[form] + self.reply_plans[form]:
             plan.attend(query, layer, out)
         return out
 
@@ -92,15 +111,15 @@ def _attention(
     module: Any, query: Tensor, key: Tensor, value: Tensor, attention_mask: Any, **options: Any
 ) -> tuple[Tensor, None]:
     extras = {name for name, option in options.items() if isinstance(option, Tensor)} - HARMLESS
-    if extras or not isinstance(attention_mask, Mask) or not attention_mask.window:
-        raise Unpackable("its attention has sinks, a bias or a mask of its own")
-    _, heads, _, features = query.shape
-    window, softcap = attention_mask.window, options.get("softcap")
-    form = Form(heads, key.shape[1], features, window, softcap, query.device, current.get().kernel)
-    query, key, value = (part[0].transpose(0, 1) for part in (query, key, value))
-    query = query.float() * (options.get("scaling") or features**-0.5)
+    if extras:
+        raise Unpackable("its attention has sinks or a bias")
     with torch._C.DisableTorchFunction():  # Shapes here are already independent of the batch.
-        return current.get().attend(form, query, key, value)[None], None
+        query, key, value = (part[0].transpose(0, 1) for part in (query, key, value))
+        query = query.float() * (options.get("scaling") or query.shape[2] ** -0.5)
+        out = current.get().attend(
+            query, key.float(), value, attention_mask, options.get("softcap")
+        )
+    return out.view(1, *query.shape[:2], -1), None
 
 
 AttentionInterface.register(IMPLEMENTATION, _attention)

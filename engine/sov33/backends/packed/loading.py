@@ -21,7 +21,7 @@ from sov33.backends.packed.schedules import PackedSchedule, SerialSchedule
 from sov33.backends.packed.trial import pack
 from sov33.errors import BadInput, OutOfMemory
 
-ARITHMETIC = 1
+ARITHMETIC = 2
 """Raise this with any change in this package that can change a bit of output."""
 CPU_ROWS = 256
 MOST_LANES = 8
@@ -54,6 +54,7 @@ def _build(settings: EngineSettings, read: Reader) -> TorchEngine:
         gc.collect()
         serial = SerialRunner(read(settings), device, kernel, cores)
         return TorchEngine(serial, SerialSchedule(), _stack(settings, kernel, False), context)
+    machine.keep_freed_memory()
     lanes = min(cores.count, MOST_LANES)
     capacity = max(64, 32 * lanes) if device == "cpu" else GPU_ROWS
     memory = machine.free_memory(device) // 2

@@ -64,6 +64,11 @@ def free_memory(device: str) -> int:
     return min(limits)
 
 
+def keep_freed_memory() -> None:
+    """glibc gives back, and faults in again, any block larger than the largest it has freed."""
+    torch.empty(31 * 2**20, dtype=torch.uint8)
+
+
 def explained(error: Exception) -> Exception:
     """`OutOfMemory` for a failed allocation, which on a CPU has no class of its own."""
     words = ("can't allocate memory", "cannot allocate memory", "not enough memory", "bad_alloc")

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -17,11 +17,23 @@ def pages_for(positions: int) -> int:
     return -(-positions // PAGE)
 
 
-class Layer(NamedTuple):
-    keys: Tensor
-    """Page, head, feature, position. In float32, so that attention scores are too."""
-    values: Tensor
-    """Page, head, position, feature."""
+class Layer:
+    def __init__(self, keys: Tensor, values: Tensor) -> None:
+        self.keys = keys
+        """Page, head, feature, position. In float32, so that attention scores are too."""
+        self.values = values
+        """Page, head, position, feature."""
+        self.key_table, self.value_table = keys.flatten(0, 2), values.flatten(0, 2)
+        self._by_slot = keys.permute(0, 3, 1, 2), values.transpose(1, 2)
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return iter((self.keys, self.values))
+
+    def write(self, slots: tuple[Tensor, ...], key: Tensor, value: Tensor) -> None:
+        """`slots` gives each token's page and offset. Any further rows are padding."""
+        count = slots[0].shape[0]
+        for cached, new in zip(self._by_slot, (key, value), strict=True):
+            cached.index_put_(slots, new if new.shape[0] == count else new[:count])
 
     def resized(self, pages: int) -> "Layer":
         return Layer(*(_unwritten(part, pages) for part in self))
@@ -34,26 +46,6 @@ def _unwritten(like: Tensor, pages: int) -> Tensor:
     memory = torch.from_numpy(np.empty(pages * like[0].nbytes + 64, np.uint8))
     aligned = memory[-memory.data_ptr() % 64 :][: len(memory) - 64]
     return aligned.view(like.dtype).view(pages, *like.shape[1:])
-
-
-class Slots:
-    """Where a step's keys and values go: a page and an offset for each token."""
-
-    def __init__(self, slots: list[tuple[int, int]], device: str) -> None:
-        self.page, self.offset = torch.tensor(slots, device=device).split_with_sizes([1, 1], 1)
-        self.indices: dict[int, Tensor] = {}
-
-    def write(self, layer: Layer, key: Tensor, value: Tensor) -> None:
-        _, heads, features = key.shape
-        layer.keys.view(-1).scatter_(0, self._index(heads * features), key.float().flatten())
-        layer.values.flatten(0, 2).index_copy_(0, self._index(heads), value.flatten(0, 1))
-
-    def _index(self, lines: int) -> Tensor:
-        """Each token's place in each of a page's lines of positions."""
-        if lines not in self.indices:
-            line = self.page * lines + torch.arange(lines, device=self.page.device)
-            self.indices[lines] = (line * PAGE + self.offset).flatten()
-        return self.indices[lines]
 
 
 class Pages:

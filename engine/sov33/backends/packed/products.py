@@ -39,16 +39,26 @@ def without_copy(kernel: str) -> str:
     return "aten" if kernel == "onednn" else kernel
 
 
+def onednn(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    y: Tensor = torch.ops.mkldnn._linear_pointwise.default(x, weight, bias, "none", [], "")
+    return y
+
+
 def _bind(kernel: str, weight: Tensor, bias: Tensor | None) -> Product:
     if kernel == "onednn":
         packed = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 64)
-        multiply = torch.ops.mkldnn._linear_pointwise.default
-        return lambda x: multiply(x, packed, bias, "none", [], "")
+        return partial(onednn, weight=packed, bias=bias)
     if kernel == "blas":
         bias = None if bias is None else bias.float()
         return lambda x: linear(x.float(), weight.float().contiguous(), bias).to(x.dtype)
     weight = weight.contiguous()
     return lambda x: linear(x, weight, bias)
+
+
+def round_up(rows: int) -> int:
+    """Few row counts are used, as each is compiled."""
+    step = 2 if rows <= 4 else 4 if rows <= 32 else 8 if rows <= 64 else 32
+    return -(-rows // step) * step
 
 
 class RowCounts:
@@ -78,9 +88,8 @@ class RowCounts:
         return bool((self.product(self.row.repeat(rows, 1)) == self.expected).all())
 
     def fit(self, rows: int) -> int:
-        """How many rows the next call should have. Few counts are used, as each is compiled."""
-        step = 2 if rows <= 4 else 4 if rows <= 32 else 8 if rows <= 64 else 32
-        size = min(-(-rows // step) * step, 512)
+        """How many rows the next call should have."""
+        size = min(round_up(rows), 512)
         while not self.agrees(size):
             above, below = 1 << size.bit_length(), 1 << (size - 1).bit_length() - 1
             size = above if size < self.reference else below
@@ -91,7 +100,7 @@ row_counts = cache(RowCounts)
 
 
 def _by_rows(product: Product, fit: Callable[[int], int], x: Tensor) -> Tensor:
-    rows = len(x)
+    rows = x.shape[0]
     size = fit(rows)
     if size == rows:
         return product(x)
@@ -165,11 +174,11 @@ class Linear:
 
     def __call__(self, x: Tensor) -> Tensor:
         with torch._C.DisableTorchFunction():  # Or `Intercept` would catch our own products.
-            rows = x.reshape(-1, self.inputs).contiguous()
+            rows = (x if x.ndim == 2 else x.reshape(-1, self.inputs)).contiguous()
             if not x.numel():
-                y = x.new_empty(0)
+                y = x.new_empty(0, self.outputs)
             elif len(self.tiles) == 1:
                 y = self.tiles[0](rows)
             else:
                 y = torch.cat(self.cores.apply(self.tiles, rows), 1)
-            return y.view(*x.shape[:-1], self.outputs)
+            return y if x.ndim == 2 else y.view(*x.shape[:-1], self.outputs)

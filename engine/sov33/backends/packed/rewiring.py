@@ -10,6 +10,7 @@ from torch.overrides import TorchFunctionMode
 from transformers.pytorch_utils import Conv1D
 
 from sov33.backends.packed.products import Cores, Linear, without_copy
+from sov33.backends.packed.shortcut import shorten
 
 VECTOR = 64
 """Torch computes what is left after whole vectors of this many by another formula."""
@@ -50,6 +51,8 @@ def rewire(
     model: nn.Module, kernel: str, cores: Cores
 ) -> Callable[[], AbstractContextManager[Any]]:
     """Replace the linear layers. Returns the context that each forward pass must run in."""
+    linear = partial(Linear, kernel, cores)
+    shorten(model, linear)
     regular = True
     for module in model.modules():
         if type(module) not in (nn.Linear, Conv1D):
@@ -57,8 +60,10 @@ def rewire(
             regular &= isinstance(module, nn.Embedding) or not matrices
             continue
         layer: Any = module
+        if layer.weight is None:  # It has been joined to others.
+            continue
         weight: Tensor = layer.weight.data.T if type(layer) is Conv1D else layer.weight.data
-        layer.forward = Linear(kernel, cores, weight, layer.bias)
+        layer.forward = linear(weight, layer.bias)
         layer.weight = nn.Parameter(weight.new_empty(0), requires_grad=False)
         regular &= len(weight) % VECTOR == 0
     return nullcontext if regular else partial(Intercept, kernel, cores)

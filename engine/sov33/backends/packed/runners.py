@@ -9,7 +9,7 @@ from torch import Tensor
 
 from sov33.backends.packed.batch import IMPLEMENTATION, Batch, Closed, current
 from sov33.backends.packed.pages import Pages
-from sov33.backends.packed.products import GPU_ROWS, Cores
+from sov33.backends.packed.products import GPU_ROWS, Cores, round_up
 from sov33.backends.packed.rewiring import rewire, spread
 from sov33.backends.packed.sequences import Span
 
@@ -38,7 +38,9 @@ class PackedRunner:
         """The logits of every span's outputs, in order."""
         batch = Batch(spans, self.pages, self.device, self.kernel, self.closed)
         # A GPU chooses its reductions by the number of rows, so that number never changes.
-        padding = [0] * (GPU_ROWS - len(batch.tokens) if self.kernel == "cublas" else 0)
+        # A CPU pads here only to spare each product the work.
+        rows = GPU_ROWS if self.kernel == "cublas" else round_up(len(batch.tokens))
+        padding = [0] * (rows - len(batch.tokens))
         tokens = torch.tensor([batch.tokens + padding], device=self.device)
         current.set(batch)
         with self.cores.occupied(), self.context():
