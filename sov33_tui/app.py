@@ -76,6 +76,8 @@ class Console(Themed):
         """The commands that are running for the user, with the name that every header gives."""
         self.rechecks: dict[tuple[str, str], Errand] = {}
         """Audits and replays by run and kind. They go on while other screens are shown."""
+        self.opened: str | None = None
+        """The run for the list's cursor to go to, as it was the last to be opened."""
         self._first = None if run is None else self.browser.open(run)
 
     @cached_property
@@ -122,6 +124,7 @@ class Console(Themed):
         """A receipt from elsewhere opens on its checks, as nothing in it is believed yet."""
         from sov33_tui.screens.live import LiveScreen
 
+        self.opened = run.name if self.current_mode == self.DEFAULT_MODE else None
         self.push_screen(LiveScreen(run))
         if run.run is None:
             self.inspect(run)
@@ -195,6 +198,7 @@ class Console(Themed):
     def _warm_up(self) -> Iterator[None]:
         """Do what the first paint had no time for, before a key has to wait for it."""
         self.warm = True
+        self.read_runs()
         self._show_news()
         for name in _STYLED:
             yield

@@ -93,6 +93,7 @@ class Palette(dict[str, Style]):
 
     def __init__(self, colours: Colours | None) -> None:
         words = {"bold": Style(bold=True), "mark": Style(bold=True, reverse=True)}
+        words |= {"italic": Style(italic=True)}
         if colours is None:
             words |= {"cursor": Style(reverse=True), "point": Style(reverse=True)}
             words |= {"field": Style(underline=True)}

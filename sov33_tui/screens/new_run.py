@@ -153,6 +153,8 @@ class NewRunScreen(Page):
         exact = any(known.name == typed for known in self._known)
         self._offered = [k for k in self._known if exact or typed.casefold() in k.name.casefold()]
         self._models.set_count(len(self._offered))
+        if exact and self.focused is self._model:
+            self._models.move([known.name for known in self._offered].index(typed))
         given = self._form.values
         values = {f"--{flag}": given[flag] for flag in FLAGS}
         self._arguments, self._problem = [], ""

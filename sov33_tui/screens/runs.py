@@ -86,6 +86,10 @@ class RunsScreen(Filtering[Run], Controls):
         self.console.read_runs()
         self.live = bool(self._listing.live)
         self.choose_rows()
+        if self.console.warm and (name := self.console.opened):
+            self.console.opened = None
+            places = (i for i, run in enumerate(self.shown) if run.id == name)
+            self.table.move(next(places, self.table.cursor))
         self._read_ahead()
 
     @on(Table.Moved)

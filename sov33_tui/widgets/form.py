@@ -89,7 +89,7 @@ class Form(Vertical):
         lines: list[Line] = []
         for name in self._names[self._top :]:
             value, entry = self._values[name], self._entries[name]
-            shown = (value, "field") if value else (entry.placeholder, "muted field")
+            shown = (value, "field") if value else (entry.placeholder, "muted italic field")
             here = name == self.current and self.field.has_focus
             label = fit([(name, "bold accent" if here else "muted")], _LABEL)
             line = [*label, *fit([shown], self._room), (f"  {entry.help}", "muted")]

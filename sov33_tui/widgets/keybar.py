@@ -1,6 +1,7 @@
 """The footer. Textual's own mounts a widget for each key, and overflows 80 columns."""
 
 from textual import events
+from textual.binding import Binding
 
 from sov33_tui.lines import Line, spread, width_of
 from sov33_tui.widgets.canvas import Canvas
@@ -18,7 +19,10 @@ class KeyBar(Canvas):
 
     def lines(self, top: int, width: int, height: int) -> list[Line]:
         keys: dict[str, tuple[str, Line]] = {}
-        for _, binding, enabled, _ in self.screen.active_bindings.values():
+        order = {it.action: n for n, it in enumerate(Binding.make_bindings(self.screen.BINDINGS))}
+        active = self.screen.active_bindings.values()
+        # Textual's order shifts with the focus.
+        for _, binding, enabled, _ in sorted(active, key=lambda it: order.get(it[1].action, -1)):
             if binding.show and enabled:
                 key = f" {self.app.get_key_display(binding)} "
                 label = [(key, "bold accent"), (f"{binding.description} ", "muted")]

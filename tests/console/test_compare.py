@@ -51,6 +51,15 @@ async def test_the_gate_shows_in_the_list_and_on_the_plot(project):
         await user.see("› weak · starter", without=["╌ gate"])
 
 
+async def test_a_run_opened_by_name_has_its_gate_and_leads_back_to_its_line():
+    with sov33.Viewer() as viewer:
+        name = next(run.id for run in viewer.runs() if run.model == "weak")
+    async with console(name) as user:
+        await user.see("╌ gate 40.00%")
+        await user.press("escape")
+        await user.see("▌weak")
+
+
 async def test_a_pair_shows_its_test_and_the_flipped_rows_side_by_side():
     async with console() as user:
         await user.press("3")

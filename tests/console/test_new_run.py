@@ -53,7 +53,7 @@ async def test_the_form_starts_a_run_and_opens_it(ids, server):
             "6",
         ]
         await user.press("escape")
-        await user.see("7 stored")
+        await user.see("7 stored", "▌tiny-model starter ■ sealed 6 ")
 
 
 def test_models_come_from_recent_runs_aliases_and_downloads(ids, home, tmp_path, monkeypatch):
