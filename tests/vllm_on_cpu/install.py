@@ -24,15 +24,16 @@ def main(folder):
         return  # There is no such wheel, and the tests say so as they skip.
     site = next(Path(folder).glob("lib/*/site-packages"))
     below = sysconfig.get_path("purelib")
-    (site / "below.pth").write_text(f"import site; site.addsitedir({below!r})\n")
+    here = Path(__file__).resolve().parent
+    (site / "below.pth").write_text(f"import site; site.addsitedir({below!r})\n{here}\n")
 
     def install(*requirements):
         pip = [f"{folder}/bin/python", "-m", "pip", "install", "-q", "--no-warn-conflicts"]
         subprocess.run([*pip, "--no-compile", *requirements], check=True)
 
     with tempfile.TemporaryDirectory() as scratch:  # Building leaves files beside the source.
-        plugin = shutil.copytree(Path(__file__).parent, f"{scratch}/plugin")
-        install("--no-deps", "--ignore-installed", VLLM, plugin)
+        shutil.copy(here / "pyproject.toml", scratch)  # The entry point alone: the code stays here.
+        install("--no-deps", "--ignore-installed", VLLM, scratch)
     (wheel,) = distributions(name="vllm", path=[str(site)])
     # vLLM lists what every platform needs first, then torch and the packages for CUDA.
     common = takewhile(lambda requirement: not requirement.startswith("torch=="), wheel.requires)

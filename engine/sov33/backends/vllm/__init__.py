@@ -3,6 +3,7 @@
 import os
 
 from sov33.backends.engine import Engine, EngineSettings
+from sov33.backends.vllm.failures import NoInvariance
 
 # vLLM reads some of these on import, and the engine's process inherits them.
 _ENVIRONMENT = {
@@ -26,7 +27,7 @@ def load(settings: EngineSettings) -> Engine:
     if "distributed_executor_backend" not in settings.engine_args:  # Ray must reach its nodes.
         os.environ.update(_LOOPBACK)
     os.environ.pop("VLLM_TUNED_CONFIG_FOLDER", None)
-    from sov33.backends.vllm.engine import NoInvariance, VllmEngine
+    from sov33.backends.vllm.engine import VllmEngine
 
     try:
         return VllmEngine(settings)

@@ -6,6 +6,7 @@ from typing import Any
 from sov33 import gpus
 from sov33.backends.engine import EngineSettings
 from sov33.backends.files import weight_files
+from sov33.backends.vllm.failures import MAKE_ROOM
 from sov33.errors import OutOfMemory
 
 GIB = 2**30
@@ -22,6 +23,12 @@ def limits(settings: EngineSettings) -> dict[str, int]:
     return {"max_num_seqs": sequences, "max_num_batched_tokens": tokens}
 
 
+def graph_sizes(sequences: int) -> list[int]:
+    """Each is captured at start-up, and a padded step costs little."""
+    sizes = [1, 2, 4, 8, 16, *range(32, 256, 32), *range(256, 1025, 64)]
+    return [size for size in sizes if size <= sequences]
+
+
 def arguments(settings: EngineSettings) -> dict[str, Any]:
     chosen: dict[str, Any] = limits(settings) | {
         "model": str(settings.folder),
@@ -31,7 +38,7 @@ def arguments(settings: EngineSettings) -> dict[str, Any]:
         "skip_tokenizer_init": True,
         "generation_config": "vllm",
         "language_model_only": True,  # A vision tower would take memory, and want a tokenizer.
-        "max_model_len": settings.context,
+        "max_model_len": -1,  # The model's whole context, or as much of it as fits.
         "stream_interval": 16,
         "disable_log_stats": True,
         "use_tqdm_on_load": False,
@@ -54,25 +61,24 @@ def _merged(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
 
 
 def _for_gpu(settings: EngineSettings, sequences: int) -> dict[str, Any]:
-    gpu = min(gpus.visible(), key=lambda card: card.free)
     config = json.loads((settings.folder / "config.json").read_bytes())
     saved = _WIDTH.get(config.get("dtype") or config.get("torch_dtype"), 4)
     scale = min(1, _WIDTH[settings.dtype] / saved) / settings.tp
     weights = sum(path.stat().st_size for path in weight_files(settings.folder)) * scale
-    usable = min(0.9 * gpu.total, gpu.free - _CUDA_CONTEXT)
-    if weights > usable and not settings.engine_args:  # These may offload or quantize.
-        raise OutOfMemory(
-            f"The weights take {weights / GIB:.1f} GiB, and the {gpu.name} has "
-            f"{max(usable, 0) / GIB:.1f} GiB to give.",
-            "Stop what else uses the GPU, split the model with --tp, or choose a smaller one.",
-        )
-    # Each size is captured at start-up, and a padded step costs little.
-    sizes = [1, 2, 4, 8, 16, *range(32, 256, 32), *range(256, 1025, 64)]
+    least = 0 if settings.engine_args else weights  # They may offload or quantize.
+    share = 0.9
+    for gpu in gpus.visible():
+        share = min(share, (gpu.free - _CUDA_CONTEXT) / gpu.total)
+        if share * gpu.total <= least:
+            raise OutOfMemory(
+                f"The weights take {weights / GIB:.1f} GiB, and the {gpu.name} has "
+                f"{max(share * gpu.total, 0) / GIB:.1f} GiB to give.",
+                MAKE_ROOM,
+            )
     chosen: dict[str, Any] = {
-        "gpu_memory_utilization": usable / gpu.total,
-        "max_model_len": -1,  # The model's whole context, or as much of it as fits.
+        "gpu_memory_utilization": share,
         "compilation_config": {
-            "cudagraph_capture_sizes": [size for size in sizes if size <= sequences],
+            "cudagraph_capture_sizes": graph_sizes(sequences),
             # Inductor otherwise picks kernels by timing them, and they round differently.
             "inductor_compile_config": {
                 "deterministic": True,

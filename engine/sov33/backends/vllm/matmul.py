@@ -1,8 +1,8 @@
 """Use cuBLASLt for linear layers wherever it proves to be batch-invariant.
 
 vLLM's invariant mode multiplies with a Triton kernel, which is slow for small batches. On Hopper
-it also turns off cuBLASLt's split-K, the usual reason for a row's bits to depend on
-its batch. That is no promise, so each shape of weights is tried before it is moved over.
+it also turns off cuBLASLt's split-K, the usual reason for a row's bits to depend on its batch.
+That is no promise, so each shape of weights is tried before it is moved over.
 """
 
 import os
@@ -39,7 +39,10 @@ def prefer_cublas(worker: Any) -> list[str]:
 
     layers.linear_batch_invariant = embeddings.linear_batch_invariant = multiply
     torch.cuda.empty_cache()
-    return [f"{rows}x{columns}{'+bias' * biased}" for rows, columns, biased in proven]
+    moved = [f"{rows}x{columns}{'+bias' * biased}" for rows, columns, biased in proven]
+    # The compile cache is keyed by the configuration, and holds these choices.
+    worker.vllm_config.additional_config["sov33_cublas"] = moved
+    return moved
 
 
 def _shape(weight: Tensor, bias: Tensor | None) -> Shape:
