@@ -7,9 +7,8 @@ import sys
 import tempfile
 
 from tests.commands import cli
+from tests.perf.gpu import caches
 from tests.perf.harness import ours
-
-CACHES = ("VLLM_CACHE_ROOT", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
 
 
 def main(model, data, *concurrencies):
@@ -17,7 +16,7 @@ def main(model, data, *concurrencies):
     for concurrency in concurrencies or (2048, 700, 200):
         with tempfile.TemporaryDirectory() as empty:
             flags = ("--data", data, "--max-tokens", 256, "--concurrency", concurrency)
-            timed = ours(model, "gsm8k", *flags, env={name: f"{empty}/{name}" for name in CACHES})
+            timed = ours(model, "gsm8k", *flags, env=caches(empty))
         (run,), environment = timed.runs, timed.config()["environment"]
         cli("verify", run["run_dir"])
         roots.add(run["root_chain"])
