@@ -11,12 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sov33.backends.packed.pages import PAGE, Layer, pages_for
-from sov33.backends.packed.products import onednn
-
-BLOCK = 32
-WORTH_A_CALL = 3 * 2**19
-"""From this many multiplications a head, oneDNN's wider vectors make up for its slow start."""
+from sov33.backends.packed.pages import PAGE, Layer
 
 
 class Form(NamedTuple):
@@ -25,81 +20,24 @@ class Form(NamedTuple):
     heads: int
     kv_heads: int
     features: int
+    value_features: int
+    dtype: torch.dtype
     window: int
     """How many positions a token sees, itself included."""
     softcap: float | None
     device: torch.device
     kernel: str
 
+    @property
+    def mixing(self) -> torch.dtype:
+        """In what a prompt's values are added up."""
+        return torch.float32 if self.kernel == "blas" else self.dtype
+
     def place(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.device)
 
     def cap(self, scores: Tensor) -> Tensor:
         return scores.div_(self.softcap).tanh_().mul_(self.softcap) if self.softcap else scores
-
-
-class PromptPlan:
-    """Positions `start` to `end` of one prompt, which begin at `row` of the batch."""
-
-    def __init__(self, form: Form, row: int, start: int, end: int, pages: list[int]) -> None:
-        self.form = form
-        self.rows = slice(row * form.heads, (row + end - start) * form.heads)
-        blocks = range(start - start % BLOCK, end, BLOCK)
-        first_page = max(0, blocks[0] - form.window + 1) // PAGE
-        origin = first_page * PAGE
-        self.written = end - origin
-        self.blocks: list[tuple[int, int, Tensor]] = []
-        for block in blocks:
-            first = max(0, block - form.window + 1) // BLOCK * BLOCK
-            # Only the last block of keys needs a mask, until the window starts to slide.
-            masked = block if block + BLOCK <= form.window else first
-            distance = np.arange(block, block + BLOCK)[:, None] - np.arange(masked, block + BLOCK)
-            mask = np.where((distance < 0) | (distance >= form.window), -np.inf, 0)
-            mask = mask.astype(np.float32).repeat(form.heads // form.kv_heads, 0)
-            self.blocks.append((first - origin, block + BLOCK - first, form.place(mask)))
-
-        # Heads by block, key head, position and group. Padding repeats the nearest position.
-        ordered = np.arange(len(blocks) * BLOCK * form.heads)
-        ordered = ordered.reshape(len(blocks), BLOCK, form.kv_heads, -1).swapaxes(1, 2).ravel()
-        position, head = np.divmod(ordered, form.heads)
-        position = (position - start % BLOCK).clip(0, end - start - 1)
-        self.padded = form.place((row + position) * form.heads + head)
-        skipped = start % BLOCK * form.heads
-        self.unpadded = form.place(ordered.argsort()[skipped:][: (end - start) * form.heads])
-
-        slabs = np.array(pages[first_page : pages_for(end)]) * form.kv_heads
-        slabs = slabs + np.arange(form.kv_heads)[:, None]
-        self.slabs = form.place(slabs.ravel())
-        features = np.arange(form.features)[:, None]
-        self.key_rows = form.place((slabs[:, None] * form.features + features).ravel())
-
-    def attend(self, query: Tensor, layer: Layer, out: Tensor) -> None:
-        form = self.form
-        keys = layer.key_table.index_select(0, self.key_rows)
-        keys = keys.view(form.kv_heads, form.features, -1)
-        values = layer.values.flatten(0, 1).index_select(0, self.slabs)
-        values = values.view(form.kv_heads, -1, values.shape[2])
-        values = values.float() if form.kernel == "blas" else values
-        # The last page's unwritten part could hold a NaN, which no mask would hide.
-        keys[..., self.written :] = values[:, self.written :] = 0
-        queries = query.index_select(0, self.padded)
-        queries = queries.view(len(self.blocks), form.kv_heads, -1, form.features)
-        results = values.new_empty(*queries.shape[:3], values.shape[2])
-        for block, result, (first, count, mask) in zip(queries, results, self.blocks, strict=True):
-            scores = form.cap(_scores(block, keys.narrow(2, first, count), form.kernel))
-            scores[..., -mask.shape[1] :].add_(mask)
-            weights = torch.softmax(scores, 2, out=scores).to(values.dtype)
-            torch.bmm(weights, values.narrow(1, first, count).contiguous(), out=result)
-        torch.index_select(
-            results.flatten(0, 2).to(out.dtype), 0, self.unpadded, out=out[self.rows]
-        )
-
-
-def _scores(queries: Tensor, keys: Tensor, kernel: str) -> Tensor:
-    if kernel == "onednn" and queries[0].numel() * keys.shape[2] >= WORTH_A_CALL:
-        pairs = zip(queries, keys.contiguous().mT, strict=True)
-        return torch.stack([onednn(query, key) for query, key in pairs])
-    return torch.bmm(queries, keys.contiguous())
 
 
 class Token(NamedTuple):

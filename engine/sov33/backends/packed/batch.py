@@ -9,8 +9,9 @@ import torch
 from torch import Tensor
 from transformers import AttentionInterface, AttentionMaskInterface
 
-from sov33.backends.packed.attention import Form, PromptPlan, ReplyPlan, Token
+from sov33.backends.packed.attention import Form, ReplyPlan, Token
 from sov33.backends.packed.pages import PAGE, Pages
+from sov33.backends.packed.prompts import PromptPlan
 from sov33.backends.packed.sequences import Span
 
 IMPLEMENTATION = "sov33"
@@ -83,7 +84,8 @@ class Batch:
         layer = self.pages.layer(self.depth, key, value)
         self.depth += 1
         layer.write(self.slots, key, value)
-        form = Form(heads, key.shape[1], features, mask.window, softcap, query.device, self.kernel)
+        shape = heads, key.shape[1], features, value.shape[2]
+        form = Form(*shape, value.dtype, mask.window, softcap, query.device, self.kernel)
         if form not in self.prompt_plans:
             self.prompt_plans[form] = [PromptPlan(form, *prompt) for prompt in self.prompts]
         if form not in self.reply_plans:

@@ -54,6 +54,7 @@ class Pages:
         self.layers: list[Layer] = []
         self.free = list(range(count))
         self.users: Counter[int] = Counter()
+        self.promised: Counter[Sequence] = Counter()
 
     def layer(self, index: int, key: Tensor, value: Tensor) -> Layer:
         """The first forward pass shows how many layers there are, and their shapes."""
@@ -71,22 +72,31 @@ class Pages:
         return pages
 
     def reserve(self, sequence: Sequence, donor: Sequence, shared: int) -> bool:
-        """Give `sequence` every page it can need, and `donor`'s first `shared` positions."""
+        """Promise `sequence` every page it can need, and give it `donor`'s first positions."""
         whole = shared // PAGE
         needed = pages_for(sequence.length) - whole
-        if needed > len(self.free):
+        if needed > len(self.free) - self.promised.total():
             return False
-        sequence.pages = donor.pages[:whole] + [heapq.heappop(self.free) for _ in range(needed)]
-        sequence.computed = shared
+        self.promised[sequence] = needed
+        sequence.pages, sequence.computed = donor.pages[:whole], shared
         self.users.update(sequence.pages)
         if shared % PAGE:
+            self.extend(sequence, shared)
             for layer in self.layers:
                 for part in layer:
                     part[sequence.pages[whole]] = part[donor.pages[whole]]
         return True
 
+    def extend(self, sequence: Sequence, positions: int) -> None:
+        """Pages are handed out late and lowest first, so that the rest is never committed."""
+        while len(sequence.pages) < pages_for(positions):
+            sequence.pages.append(heapq.heappop(self.free))
+            self.users[sequence.pages[-1]] += 1
+            self.promised[sequence] -= 1
+
     def release(self, sequence: Sequence, keep: int = 0) -> None:
         """Free all but the pages of the first `keep` positions."""
+        del self.promised[sequence]
         while len(sequence.pages) > pages_for(keep):
             page = sequence.pages.pop()
             self.users[page] -= 1

@@ -57,26 +57,29 @@ def _bind(kernel: str, weight: Tensor, bias: Tensor | None) -> Product:
 
 def round_up(rows: int) -> int:
     """Few row counts are used, as each is compiled."""
-    step = 2 if rows <= 4 else 4 if rows <= 32 else 8 if rows <= 64 else 32
+    step = 2 if rows <= 32 else 4 if rows <= 64 else 32
     return -(-rows // step) * step
 
 
-class RowCounts:
-    """Finds the row counts that agree with the reference, for one shape of weights.
+def cancelling(outputs: int, inputs: int, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+    """A row and weights whose terms cancel, so that their product is rounding error alone.
 
-    The test product's terms cancel, so its result is rounding error and nothing else. That shows
-    a change in the order of addition, which ordinary data would mostly round away.
+    That shows a change in the order of addition, which ordinary data would mostly round away.
     """
+    generator = torch.Generator().manual_seed(0)
+    noise = torch.randn(17, inputs // 2, generator=generator)
+    noise = (noise * torch.randn(noise.shape, generator=generator).exp()).to(dtype)
+    mirrored = noise[:, torch.randperm(inputs // 2, generator=generator)]
+    mirrored[0] *= -1
+    terms = pad(torch.cat([noise, mirrored], 1), (0, inputs % 2))
+    return terms[:1], terms[1 + torch.arange(outputs) % 16]
+
+
+class RowCounts:
+    """Finds the row counts that agree with the reference, for one shape of weights."""
 
     def __init__(self, kernel: str, outputs: int, inputs: int, dtype: torch.dtype, bias: bool):
-        generator = torch.Generator().manual_seed(0)
-        noise = torch.randn(17, inputs // 2, generator=generator)
-        noise = (noise * torch.randn(noise.shape, generator=generator).exp()).to(dtype)
-        mirrored = noise[:, torch.randperm(inputs // 2, generator=generator)]
-        mirrored[0] *= -1
-        terms = pad(torch.cat([noise, mirrored], 1), (0, inputs % 2))
-        weight = terms[1 + torch.arange(outputs) % 16]
-        self.row = terms[:1]
+        self.row, weight = cancelling(outputs, inputs, dtype)
         self.product = _bind(kernel, weight, weight[:, 0] * 2**-16 if bias else None)
         self.agrees = cache(self._agrees)
         for self.reference in (16, 8, 4, 1):

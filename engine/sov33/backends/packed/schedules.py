@@ -84,12 +84,14 @@ class PackedSchedule:
             outputs -= spans[-1].outputs
             reach -= spans[-1].outputs * end
         used = self.rows - rows
-        if reach <= 0 or not spans:
-            return spans
-        if others_busy and used < WORTH_A_LANE:
-            return []
-        spare = (GUESSING_ROWS - used) // len(spans)
-        return [Span(each, start, end + each.guess(spare)) for each, start, end in spans]
+        if reach > 0 and spans:
+            if others_busy and used < WORTH_A_LANE:
+                return []
+            spare = (GUESSING_ROWS - used) // len(spans)
+            spans = [Span(each, start, end + each.guess(spare)) for each, start, end in spans]
+        for span in spans:
+            self.pages.extend(span.sequence, span.end)
+        return spans
 
     def forget(self) -> None:
         """Empty the cache of prompts."""
