@@ -8,15 +8,22 @@ import time
 import anyio
 import pytest
 from msgspec.structs import replace
+from tokenizers import Tokenizer
+from tokenizers.decoders import ByteFallback
+from tokenizers.processors import TemplateProcessing
+from transformers import AutoConfig
 
 from sov33.backends import files
 from sov33.backends.base import Identity, ModelSpec, Request
 from sov33.backends.engine import Completion, Likelihood
+from sov33.backends.local import configuration
 from sov33.backends.local.backend import LocalBackend
 from sov33.backends.local.chat import Chat
 from sov33.backends.local.probe import probe
+from sov33.backends.local.stops import Stopper
 from sov33.errors import BadInput, ReplyImpossible
 from sov33.records import Message, ModelId
+from tests.backends.tiny_models import edit
 
 pytestmark = pytest.mark.anyio
 
@@ -55,29 +62,69 @@ def chat(smol):
     return Chat(smol, SPEC)
 
 
-def edit(path, **fields):
-    path.write_text(json.dumps(json.loads(path.read_text()) | fields))
-
-
 def backend(chat, engine):
     return LocalBackend(engine, chat, Identity(model=ModelId(), stack={}, repeatability="exact"))
 
 
-def test_a_template_and_a_tokenizer_that_both_add_a_start_token_give_one(folder):
-    start = {"id": "<|im_start|>", "type_id": 0}
-    single = [{"SpecialToken": start}, {"Sequence": {"id": "A", "type_id": 0}}]
-    special = {"<|im_start|>": {"id": "<|im_start|>", "ids": [1], "tokens": ["<|im_start|>"]}}
-    adder = {
-        "type": "TemplateProcessing",
-        "single": single,
-        "pair": single,
-        "special_tokens": special,
-    }
-    edit(folder / "tokenizer.json", post_processor=adder)
+def test_a_prompt_has_one_start_token_and_no_end_token_whatever_the_tokenizer_adds(folder):
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    marks = [("<|im_start|>", 1), ("<|im_end|>", 2)]
+    tokenizer.post_processor = TemplateProcessing("<|im_start|> $A <|im_end|>", None, marks)
+    tokenizer.save(str(folder / "tokenizer.json"))
     edit(folder / "tokenizer_config.json", tokenizer_class="PreTrainedTokenizerFast")
     chat = Chat(folder, replace(SPEC, chat_template="{{ bos_token }}" + TURNS))
-    assert chat.encode_plain("Hi").count(1) == 1
-    assert chat.encode(chat.render(ASK.messages, None)).count(1) == 1
+    assert chat.decode(chat.encode_plain("Hi")) == "<|im_start|>Hi"
+    assert chat.decode(chat.encode(chat.render(ASK.messages, None))) == "<|im_start|>Hi"
+
+
+def test_a_template_for_images_is_found_and_gets_its_text_in_parts(folder):
+    edit(folder / "tokenizer_config.json", chat_template=None)
+    parts = "{% for m in messages %}{% for p in m.content %}<{{ p.text }}>{% endfor %}{% endfor %}"
+    (folder / "chat_template.json").write_text(json.dumps({"chat_template": parts}))
+    assert Chat(folder, SPEC).render(ASK.messages, None) == "<Hi>"
+
+
+@pytest.mark.parametrize(
+    ("template", "cause"),
+    [
+        ("{{ prompt }}", "leaves the question out"),
+        ("{{ messages[-1].content }}", "leaves a system prompt out"),
+        ("{{ raise_exception('No system role') if messages[1] }}" + TURNS, "No system role"),
+        ("{{ messages[0].content + 1 }}", "template failed: can only concatenate"),
+    ],
+)
+def test_a_template_that_loses_a_message_or_fails_is_refused(smol, template, cause):
+    messages = [Message("system", "Rhyme"), *ASK.messages]
+    with pytest.raises(BadInput, match=cause):
+        Chat(smol, replace(SPEC, chat_template=template)).render(messages, None)
+
+
+def test_yarn_allows_a_longer_context_when_asked(folder):
+    yarn = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 8192}
+    edit(folder / "config.json", rope_scaling=yarn)
+    assert [Chat(folder, replace(SPEC, context=n)).context for n in (None, 32768)] == [8192, 32768]
+    with pytest.raises(BadInput, match="context of 32768"):
+        Chat(folder, replace(SPEC, context=32769))
+
+
+def test_a_context_under_another_name_is_found():
+    assert configuration.context(AutoConfig.for_model("mpt", max_seq_len=300), SPEC) == 300
+
+
+def test_decoding_keeps_spaces_and_special_tokens(folder):
+    edit(folder / "tokenizer_config.json", clean_up_tokenization_spaces=True)
+    chat, text = Chat(folder, SPEC), " 3 . 5 , is n't <|im_start|> 語"
+    assert chat.decode(chat.encode(text)) == text
+
+
+@pytest.mark.parametrize("at_a_time", [1, 2, 8])
+def test_a_stop_string_is_seen_among_the_bytes_of_characters(at_a_time):
+    """SentencePiece spells rare characters and line ends in bytes, and decodes each run whole."""
+    tokens = [f"<0x{byte:02X}>" for byte in "🙂\n\n🙂🙂".encode()]
+    stopper = Stopper(["\n\n"], ByteFallback().decode, opened=False)
+    for end in range(at_a_time, len(tokens), at_a_time):
+        stopper.stops(tokens[:end])
+    assert stopper.length == 6
 
 
 def test_a_letter_has_a_space_before_it_only_without_a_template(chat, folder):
@@ -88,8 +135,8 @@ def test_a_letter_has_a_space_before_it_only_without_a_template(chat, folder):
 
 
 def test_a_template_that_prints_the_date_prints_a_fixed_one(smol):
-    chat = Chat(smol, replace(SPEC, chat_template="\n{{ strftime_now('%d %b %Y') }}"))
-    assert chat.render(ASK.messages, None) == "\n01 Jan 2025"
+    chat = Chat(smol, replace(SPEC, chat_template="\n{{ strftime_now('%d %b %Y') }}" + TURNS))
+    assert chat.render(ASK.messages, None) == "\n01 Jan 2025Hi"
 
 
 def test_thinking_is_read_from_the_template_and_can_be_turned_off(chat, smol):
@@ -105,7 +152,12 @@ def test_thinking_is_read_from_the_template_and_can_be_turned_off(chat, smol):
 
 
 async def test_every_end_token_of_the_generation_config_ends_a_reply(folder):
-    edit(folder / "generation_config.json", eos_token_id=[2, 7], repetition_penalty=1.1)
+    edit(
+        folder / "generation_config.json",
+        eos_token_id=[2, 7],
+        repetition_penalty=1.1,
+        max_new_tokens=0,
+    )
     chat = Chat(folder, SPEC)
     words = chat.encode("Yes")
     reply = await backend(chat, Recital([*words, 7, *words])).generate(ASK, print)

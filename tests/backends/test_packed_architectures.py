@@ -2,10 +2,14 @@
 
 import pytest
 import torch
+from safetensors.torch import load_file, save_file
+from transformers import AutoConfig, AutoModelForImageTextToText
 
 from sov33.backends.engine import TokenRequest
-from sov33.backends.packed import attention, loading
+from sov33.backends.packed import attention, loading, pages
+from sov33.backends.packed import prompts as blocks
 from tests.backends.tiny_models import (
+    SHAPE,
     assert_matches_transformers,
     generate,
     opened,
@@ -19,6 +23,7 @@ MIXED = {"layer_types": ["sliding_attention", "full_attention"]}
 LONGROPE = {"rope_type": "longrope", "short_factor": [1.0] * 8, "long_factor": [4.0] * 8}
 DYNAMIC = {"rope_type": "dynamic", "factor": 4.0, "rope_theta": 1e4}
 PACKED = {
+    "qwen2": {},
     "qwen3": {},
     "qwen3_moe": EXPERTS,
     "gemma": {},
@@ -27,7 +32,7 @@ PACKED = {
     "mistral": {"sliding_window": 20, "intermediate_size": 37},
 }
 MORE_PACKED = {
-    **{kind: {} for kind in ("qwen2", "phi3", "olmo2", "granite", "smollm3", "gpt_bigcode")},
+    **{kind: {} for kind in ("llama", "phi3", "olmo2", "granite", "smollm3", "gpt_bigcode")},
     "qwen2_moe": {"num_experts": 4, "shared_expert_intermediate_size": 64, **EXPERTS},
     "mixtral": EXPERTS,
     "cohere2": {"sliding_window": 20, **MIXED},
@@ -37,6 +42,16 @@ SERIAL = {
     "lfm2": {"layer_types": ["conv", "full_attention"]},
     "gpt_oss": {"sliding_window": 20, **EXPERTS},
 }
+
+
+def jolted(folder):
+    """Biases start at zero and norms at one, which would hide their being left out."""
+    weights = load_file(folder / "model.safetensors")
+    for name, weight in weights.items():
+        if "norm" in name or name.endswith("proj.bias"):
+            weight += 0.2 * torch.randn(weight.shape)
+    save_file(weights, folder / "model.safetensors", {"format": "pt"})
+    return folder
 
 
 def repeatable_replies(engine):
@@ -57,7 +72,7 @@ def repeatable_replies(engine):
 )
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
 def test_architecture(tmp_path, kind, dtype):
-    folder = save_tiny(tmp_path, kind, **(PACKED | MORE_PACKED | SERIAL)[kind])
+    folder = jolted(save_tiny(tmp_path, kind, **(PACKED | MORE_PACKED | SERIAL)[kind]))
     with opened(folder, dtype) as engine:
         assert engine.stack["packed"] == (kind not in SERIAL)
         prompts, replies = repeatable_replies(engine)
@@ -104,3 +119,42 @@ def test_a_model_that_packing_gets_wrong_is_not_packed(tmp_path, monkeypatch):
     monkeypatch.setattr(attention.Form, "cap", lambda _, scores: torch.zeros_like(scores))
     with opened(save_tiny(tmp_path, "qwen3")) as engine:
         assert not engine.stack["packed"]
+
+
+def test_a_model_that_also_sees_images_answers_with_its_language_model(tmp_path):
+    eyes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "head_dim": 16}
+    config = AutoConfig.for_model(
+        "mistral3",
+        text_config=SHAPE | {"model_type": "mistral"},
+        vision_config=eyes | {"num_attention_heads": 2},
+    )
+    model = AutoModelForImageTextToText.from_config(config)
+    model.save_pretrained(tmp_path)
+    with opened(tmp_path) as engine:
+        assert engine.stack["packed"]
+        [*_, prompt], [*_, reply] = repeatable_replies(engine)
+    expected = model(input_ids=torch.tensor([prompt])).logits[0, -1].log_softmax(0).max()
+    assert reply.logprobs[0] == pytest.approx(expected.item(), abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["qwen3", "gemma3_text"])
+def test_unwritten_cache_is_never_read(tmp_path, monkeypatch, kind):
+    def poisoned(like, count):
+        return like.new_full((count, *like.shape[1:]), torch.nan)
+
+    monkeypatch.setattr(pages, "_unwritten", poisoned)
+    with opened(save_tiny(tmp_path, kind, **PACKED[kind])) as engine:
+        repeatable_replies(engine)
+
+
+def test_a_block_stays_whole_where_a_part_would_round_otherwise(tmp_path, monkeypatch):
+    def fickle(_kernel, queries, keys):
+        flipped = queries.shape[1] < 100
+        return iter(queries.flip(2) @ keys.flip(1) if flipped else queries @ keys)
+
+    monkeypatch.setattr(blocks, "_scores", fickle)
+    monkeypatch.setattr(blocks, "_rounding", blocks._rounding.__wrapped__)
+    monkeypatch.setattr(blocks, "_may_shrink", blocks._may_shrink.__wrapped__)
+    with opened(save_tiny(tmp_path, "qwen3")) as engine:
+        assert engine.stack["packed"]
+        repeatable_replies(engine)

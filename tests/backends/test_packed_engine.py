@@ -107,6 +107,11 @@ def test_a_small_cache_queues_work_and_refuses_what_can_never_fit(folder, engine
         assert generate(small, requests) == generate(engine, requests)
 
 
+def test_a_reply_takes_only_the_pages_that_it_fills(engine):
+    asyncio.run(engine.generate(TokenRequest(PROMPT, 490), lambda so_far: len(so_far) == 60))
+    assert set(engine.runner.pages.users) == {0, 1}
+
+
 @pytest.mark.anyio
 async def test_cancelling_frees_the_place(folder, monkeypatch):
     monkeypatch.setattr(machine, "free_memory", lambda _: 2 * 8 * 2**16)  # One long sequence.

@@ -1,6 +1,7 @@
 """Tiny random models, and ways to drive an engine and to compare it with transformers."""
 
 import asyncio
+import json
 import random
 from contextlib import closing
 
@@ -31,6 +32,10 @@ def save_tiny(folder, kind, **changes):
     config = AutoConfig.for_model(kind, **SHAPE | changes)
     AutoModelForCausalLM.from_config(config).save_pretrained(folder)
     return folder
+
+
+def edit(path, **fields):
+    path.write_text(json.dumps(json.loads(path.read_text()) | fields))
 
 
 def opened(folder, dtype="float32", context=512):

@@ -1,16 +1,15 @@
 """Messages to tokens and back, the same way for every local engine."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import jinja2
-import msgspec
-from transformers import AutoConfig, AutoTokenizer, GenerationConfig
+from transformers import AutoConfig, AutoTokenizer
 
 from sov33.backends.base import ModelSpec
+from sov33.backends.local import configuration
 from sov33.benchmarks.thinking import opens_thinking
 from sov33.errors import BadInput
 from sov33.records import Message
@@ -20,8 +19,8 @@ from sov33.records import Message
 _FIELDS = (f"%{code}" for code in ["-d", "-m", *"aAbBdeFHIjmMpSTyYzZ"])
 _FILTERS = "".join(f" | replace('{field}', '{date(2025, 1, 1):{field}}')" for field in _FIELDS)
 _FIXED_DATE = "{% macro strftime_now(format) %}{{ format" + _FILTERS + " }}{% endmacro %}\n"
+_CHECK = "Check --system and --chat-template."
 _HELLO = [Message("user", "Hello")]
-_DEFAULT_CONTEXT = 8192
 
 
 class Chat:
@@ -29,22 +28,24 @@ class Chat:
         """`words` holds the tokenizer, where that is not beside the weights."""
         options: dict[str, Any] = {"trust_remote_code": spec.trust_remote_code}
         self.config: Any = AutoConfig.from_pretrained(folder, **options)
+        configuration.check_kind(self.config, spec)
         self._tokenizer: Any = AutoTokenizer.from_pretrained(
             words or folder, config=self.config, **options
         )
         self.template: str | None = spec.chat_template
         if self.template is None and self._tokenizer.chat_template:
             self.template = self._tokenizer.get_chat_template()
-        text_config = self.config.get_text_config()
-        limit = getattr(text_config, "max_position_embeddings", None)
-        if spec.context and limit and spec.context > limit:
-            raise BadInput(f"{spec.name} has a context of {limit} tokens.", "Lower --context.")
-        self.context: int = spec.context or limit or _DEFAULT_CONTEXT
-        ends = [self._tokenizer.eos_token_id, getattr(text_config, "eos_token_id", None)]
-        with suppress(OSError):
-            ends.append(GenerationConfig.from_pretrained(folder).eos_token_id)
-        ids = {id_ for end in ends for id_ in (end if isinstance(end, list) else [end])}
-        self.stop_tokens: tuple[int, ...] = tuple(sorted(id_ for id_ in ids if id_ is not None))
+        elif self.template is None:  # Where models that also see images used to keep it.
+            self.template = configuration.field(folder / "chat_template.json", "chat_template")
+        self.context = configuration.context(self.config, spec)
+        self.stop_tokens = configuration.stop_tokens(folder, self.config, self._tokenizer)
+        # A tokenizer that was saved for training adds an end token too, which no prompt may have.
+        framed, bare = (self._tokenizer.encode("a", add_special_tokens=on) for on in (True, False))
+        self._start: list[int] = framed[: framed.index(bare[0])]
+        self._in_parts = False
+        self._in_parts = not self._shows(_HELLO)
+        if not self._shows(_HELLO):
+            raise BadInput("The chat template leaves the question out.", "Check --chat-template.")
         on, off = (self._fill(_HELLO, thinking) for thinking in (True, False))
         self._switchable = on != off
         self._letters: dict[str, int] = {}
@@ -69,6 +70,8 @@ class Chat:
 
     def render(self, messages: Sequence[Message], thinking: bool | None) -> str:
         text = self._fill(messages, thinking)
+        if messages[0].role == "system" and not self._takes_system:
+            raise BadInput("The chat template leaves a system prompt out.", _CHECK)
         return f"{text}\n</think>\n\n" if thinking is False and self._closable(text) else text
 
     def encode(self, text: str) -> list[int]:
@@ -92,28 +95,42 @@ class Chat:
             self._letters[letter] = self._encode([text], False)[0][-1]
         return self._letters[letter]
 
-    def _encode(self, texts: Sequence[str], special: bool) -> list[list[int]]:
+    def _encode(self, texts: Sequence[str], start: bool) -> list[list[int]]:
         encoded = self._tokenizer(
-            list(texts), add_special_tokens=special, return_attention_mask=False, verbose=False
-        )
-        return list(encoded["input_ids"])
+            list(texts), add_special_tokens=False, return_attention_mask=False, verbose=False
+        )["input_ids"]
+        return [self._start + ids for ids in encoded] if start else list(encoded)
+
+    @cached_property
+    def _takes_system(self) -> bool:
+        return self._shows([Message("system", "Be brief"), *_HELLO])
+
+    def _shows(self, messages: Sequence[Message]) -> bool:
+        """A template may drop a role, or text that is not in a list of parts, without a word."""
+        text = self._fill(messages, None)
+        return all(message.content in text for message in messages)
 
     def _fill(self, messages: Sequence[Message], thinking: bool | None) -> str:
         if self.template is None:
             return "\n\n".join(message.content for message in messages)
         switch = {} if thinking is None else {"enable_thinking": thinking, "thinking": thinking}
+        turns = [
+            {
+                "role": m.role,
+                "content": [{"type": "text", "text": m.content}] if self._in_parts else m.content,
+            }
+            for m in messages
+        ]
         try:
             text = self._tokenizer.apply_chat_template(
-                msgspec.to_builtins(messages),
+                turns,
                 chat_template=_FIXED_DATE + self.template,
                 tokenize=False,
                 add_generation_prompt=True,
                 **switch,
             )
-        except jinja2.TemplateError as error:
-            raise BadInput(
-                f"The chat template failed: {error}.", "Check --system and --chat-template."
-            ) from error
+        except Exception as error:  # A template is a program, and can fail in any way.
+            raise BadInput(f"The chat template failed: {error}.", _CHECK) from error
         return str(text)
 
     @staticmethod

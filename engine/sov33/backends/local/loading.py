@@ -87,13 +87,15 @@ def open_chat(folder: Path, words: Path, spec: ModelSpec) -> "Chat":
         raise BadInput(f"{spec.name} has no tokenizer.", "Save the tokenizer beside the weights.")
     try:
         return Chat(folder, spec, words)
-    except (OSError, ValueError) as error:
+    except Error:
+        raise
+    except Exception as error:  # The tokenizers library raises no narrower class.
         if "trust_remote_code" in str(error):
             raise BadInput(
                 f"{spec.name} needs to run code from its own files.",
                 "Read that code, then pass --trust-remote-code.",
             ) from error
-        cause = str(error).split("\n")[0]
+        cause = " ".join(str(error).split()).split(". ")[0][:300]
         raise BadInput(f"Cannot read the settings or tokenizer of {spec.name}: {cause}") from error
 
 

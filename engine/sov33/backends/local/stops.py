@@ -4,6 +4,9 @@ from collections.abc import Callable, Sequence
 
 from sov33.benchmarks.thinking import answer_start
 
+_LONGEST_CHARACTER = 4
+_SPOILT = "\N{REPLACEMENT CHARACTER}"
+
 
 def find_stop(raw: str, stops: Sequence[str], opened: bool) -> int | None:
     """The offset of the first stop string. None fires inside thinking."""
@@ -33,8 +36,12 @@ class Stopper:
         return self.length is not None
 
     def _near(self, tokens: Sequence[int], start: int, end: int) -> bool:
-        tail = self._decode(tokens[max(0, start - self._reach) : end])
-        return any(stop in tail for stop in self._stops)
+        """A cut through a character can spoil the bytes beside it, and a line end may be one."""
+        for more in range(_LONGEST_CHARACTER):
+            tail = self._decode(tokens[max(0, start - self._reach - more) : end])
+            if not tail.startswith(_SPOILT):
+                break
+        return any(stop in tail for stop in self._stops) or (end > start + 1 and _SPOILT in tail)
 
     def _ends_at(self, tokens: Sequence[int], end: int) -> bool:
         return (

@@ -1,7 +1,6 @@
-"""Attention for a packed batch, in shapes that depend on a token's position and nothing else.
+"""Attention for replies, in shapes that depend on a token's position and nothing else.
 
-A prompt is attended in aligned blocks, padded where a step holds only part of one. A reply's
-tokens are attended one by one, whether they are being generated or scored.
+A reply's tokens are attended one by one, whether they are being generated or scored.
 """
 
 from collections import Counter

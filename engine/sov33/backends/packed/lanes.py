@@ -131,4 +131,4 @@ class TorchEngine:
                 try:
                     span.sequence.read(rows)
                 except Exception as error:
-                    span.sequence.finish(error)
+                    span.sequence.finish(explained(error))

@@ -1,25 +1,24 @@
-"""Reads a model from its folder and builds the engine that suits it."""
+"""Builds the engine that suits a model."""
 
 import gc
 import logging
-import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
 import transformers
-from transformers import AutoConfig, AutoModelForCausalLM
 
 from sov33.backends.engine import EngineSettings
 from sov33.backends.packed import machine
 from sov33.backends.packed.lanes import TorchEngine
 from sov33.backends.packed.pages import pages_for
 from sov33.backends.packed.products import GPU_ROWS, Cores, choose_kernel
+from sov33.backends.packed.reading import read_model
 from sov33.backends.packed.runners import PackedRunner, SerialRunner
 from sov33.backends.packed.schedules import PackedSchedule, SerialSchedule
 from sov33.backends.packed.trial import pack
-from sov33.errors import BadInput, OutOfMemory
+from sov33.errors import OutOfMemory
 
 ARITHMETIC = 2
 """Raise this with any change in this package that can change a bit of output."""
@@ -39,7 +38,7 @@ def load(settings: EngineSettings, read: Reader | None = None) -> TorchEngine:
     # Like all the engine's arithmetic, its trials run in a thread that torch may not split.
     with ThreadPoolExecutor(1, "sov33-load", torch.set_num_threads, (1,)) as thread:
         try:
-            return thread.submit(_build, settings, read or _read).result()
+            return thread.submit(_build, settings, read or read_model).result()
         except (MemoryError, RuntimeError, OSError) as error:
             raise machine.explained(error) from error.__cause__
 
@@ -74,47 +73,6 @@ def _try_packing(
             raise
         log.info("The model runs one sequence at a time: %s", error)
         return None
-
-
-def _read(settings: EngineSettings) -> Any:
-    remote = settings.trust_remote_code
-    with warnings.catch_warnings(action="ignore"):
-        config = AutoConfig.from_pretrained(
-            settings.folder, local_files_only=True, trust_remote_code=remote
-        )
-        _check_fit(settings, config)
-        # The default attention would silently leave the cap out.
-        capped = getattr(config.get_text_config(), "attn_logit_softcapping", None)
-        loaded: Any = AutoModelForCausalLM.from_pretrained(
-            settings.folder,
-            dtype=getattr(torch, settings.dtype),
-            local_files_only=True,
-            trust_remote_code=remote,
-            attn_implementation="eager" if capped else None,
-            experts_implementation="eager",
-            output_loading_info=True,
-        )
-    model, found = loaded
-    if missing := sorted(found["missing_keys"]):  # transformers fills these with random numbers.
-        raise BadInput(
-            f"The weights lack {len(missing)} of the model's tensors, such as {missing[0]}.",
-            "Save it again with `save_pretrained`.",
-        )
-    return model.requires_grad_(False).to(settings.device)
-
-
-def _check_fit(settings: EngineSettings, config: Any) -> None:
-    if hasattr(config, "quantization_config"):
-        return
-    with torch.device("meta"):
-        outline = AutoModelForCausalLM.from_config(  # type: ignore[no-untyped-call]
-            config, trust_remote_code=settings.trust_remote_code
-        )
-    needed = outline.num_parameters() * getattr(torch, settings.dtype).itemsize
-    free = machine.free_memory(settings.device)
-    if needed > free:
-        cause = f"The weights need {needed / 1e9:.1f} GB of memory; {free / 1e9:.1f} GB is free."
-        raise OutOfMemory(cause, "Choose a smaller model, or free some memory.")
 
 
 def _stack(settings: EngineSettings, kernel: str, packed: bool) -> dict[str, Any]:

@@ -13,7 +13,11 @@ from sov33.errors import OutOfMemory
 
 CGROUPS = Path("/sys/fs/cgroup")
 MEMBERSHIP = Path("/proc/self/cgroup")
-MEMORY_ADVICE = "Choose a smaller model or a shorter context, or free some memory."
+MEMORY_ADVICE = "Free some memory and resume, or choose a smaller model or a shorter context."
+_NO_MEMORY = (
+    "can't allocate memory", "cannot allocate memory", "not enough memory", "bad_alloc",
+    "error: out of memory", "status_alloc_failed",
+)  # fmt: skip
 
 
 def _cgroups(controller: str) -> Iterator[Path]:
@@ -71,8 +75,7 @@ def keep_freed_memory() -> None:
 
 def explained(error: Exception) -> Exception:
     """`OutOfMemory` for a failed allocation, which on a CPU has no class of its own."""
-    words = ("can't allocate memory", "cannot allocate memory", "not enough memory", "bad_alloc")
     failed = isinstance(error, MemoryError | torch.OutOfMemoryError)
-    if failed or any(word in str(error).lower() for word in words):
+    if failed or any(word in str(error).lower() for word in _NO_MEMORY):
         return OutOfMemory("The model ran out of memory.", MEMORY_ADVICE)
     return error

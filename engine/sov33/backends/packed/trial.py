@@ -17,7 +17,7 @@ TOLERANCE = {torch.float32: 0.002, torch.float16: 0.1, torch.bfloat16: 0.25}
 def pack(model: Any, device: str, kernel: str, cores: Cores, context: int) -> PackedRunner:
     """Raises if the model cannot be packed, and may have altered it by then."""
     config = model.config.get_text_config()
-    if hasattr(model.config, "quantization_config") or model.is_remote_code():
+    if getattr(model.config, "quantization_config", None) or model.is_remote_code():
         raise Unpackable("it is quantized or runs its own code")
     if not model._supports_attention_backend:
         raise Unpackable("it has no attention interface")
