@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby, zip_longest
 from operator import itemgetter
 
-from rich.cells import cell_len, chop_cells, set_cell_size
+from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
@@ -115,8 +115,8 @@ def _breaks(text: str, width: int) -> Iterator[tuple[int, int]]:
         end = start + len(paragraph)
         while True:
             piece = text[start : min(start + width, end)]
-            if not piece.isascii() and cell_len(piece) > width:
-                piece = chop_cells(piece, width)[0] or piece[0]
+            while not piece.isascii() and (over := cell_len(piece) - width) > 0:
+                piece = piece[: -over // 2]  # No character takes more than two cells.
             stop = start + len(piece)
             if stop == end:
                 break

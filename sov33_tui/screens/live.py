@@ -1,18 +1,17 @@
 """One run, live or finished."""
 
-import asyncio
-import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, ClassVar
 
-from textual import on, work
+from textual import on
 from textual.binding import Binding, BindingType
 from textual.widget import Widget
 
 from sov33.errors import Error
 from sov33.runs.viewing.browsing import OpenRun
 from sov33_tui.lines import Line, fit
+from sov33_tui.lookups import Lookup
 from sov33_tui.screens import live_text
 from sov33_tui.screens.controls import Controls
 from sov33_tui.screens.viewing import RunPage
@@ -30,6 +29,12 @@ if TYPE_CHECKING:
 _GPU_SECONDS = 2
 _JOB_COLUMNS = [c for c in runtable.COLUMNS if c.name not in ("started", "model", "signer")]
 _JOB_COLUMNS = [c._replace(shown=range(10**6)) if c.name == "progress" else c for c in _JOB_COLUMNS]
+
+
+def _cards(uuids: str) -> "list[Gpu]":
+    from sov33 import gpus
+
+    return gpus.visible(uuids)
 
 
 class LiveScreen(RunPage):
@@ -59,8 +64,7 @@ class LiveScreen(RunPage):
 
     def __init__(self, run: OpenRun) -> None:
         super().__init__(run)
-        self._gpus: list[Gpu] = []
-        self._gpus_due = 0.0
+        self._gpus = Lookup(self, _cards, self.show, every=_GPU_SECONDS)
         self._log_text = ""
         self._states: object = None
         self._map = RowMap(run.progress)
@@ -94,9 +98,9 @@ class LiveScreen(RunPage):
         self._job.reveal(self._job.cursor)
         self._map.follow()
         device = self.subject.device if self.subject and active else None
-        if device not in (None, "cpu") and time.monotonic() > self._gpus_due:
-            self._gpus_due = time.monotonic() + _GPU_SECONDS
-            self._read_gpus(str(device))
+        if device and device != "cpu":
+            self._gpus.outdate()
+            self._gpus.want(device)
         title = "Running score"
         if run.report.root is None:
             title += ", provisional" + ": short replies finish first" * self.has_class("wide")
@@ -168,14 +172,9 @@ class LiveScreen(RunPage):
 
         self.app.push_screen(RowsScreen(self.run, self._map.cursor, searching=searching))
 
-    @work
-    async def _read_gpus(self, uuids: str) -> None:
-        from sov33 import gpus
-
-        self._gpus = [card for card in await asyncio.to_thread(gpus.visible) if card.uuid in uuids]
-
     def _status(self, width: int) -> list[Line]:
-        return live_text.status(self.run, self._gpus, self.console.gate_of(self.run.name), width)
+        gate = self.console.gate_of(self.run.name)
+        return live_text.status(self.run, self._gpus.value or [], gate, width)
 
     def _job_cells(self, index: int, widths: Mapping[str, int]) -> dict[str, Line]:
         run = self.run.job[index]

@@ -39,6 +39,7 @@ class Reading(RunPage):
 
     def action_sample(self, step: int) -> None:
         self.view.next_sample(step)
+        self.redraw()
 
 
 class RowScreen(Reading):
@@ -74,7 +75,8 @@ class RowScreen(Reading):
         return [*super().path(), f"Row {self._rows[self._index]:,}"]
 
     def corner(self) -> Line:
-        return [(f"{self._index + 1:,} of {len(self._rows):,}", "muted")]
+        sample = f"sample {self.view.sample}  " * self.view.can("sample")
+        return [(f"{sample}{self._index + 1:,} of {len(self._rows):,}", "muted")]
 
     def read(self) -> None:
         super().read()

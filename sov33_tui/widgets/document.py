@@ -15,21 +15,22 @@ class Document(Canvas, can_focus=True):
 
     def __init__(self, id: str, write: Callable[[int], list[Line]], title: str = "") -> None:
         super().__init__(id, title)
-        self._write, self._width = write, 0
+        self._write = write
+        self._written_for: Size | None = None
         self.text: list[Line] = []
 
     def outdate(self) -> None:
         """The next `redraw` writes the text again."""
-        self._width = 0
+        self._written_for = None
 
     def rewrite(self) -> None:
         self.outdate()
         self.redraw()
 
     def redraw(self) -> int:
-        if self.window.width not in (0, self._width):
-            self._width = self.window.width
-            self.text = self._write(self._width)
+        if (size := self.window.size).width and size != self._written_for:
+            self._written_for = size
+            self.text = self._write(size.width)
             self.virtual_size = Size(0, len(self.text))
         return super().redraw()
 
@@ -40,7 +41,7 @@ class Document(Canvas, can_focus=True):
         return len(self._write(width - self.styles.scrollbar_size_vertical))
 
     def on_resize(self) -> None:
-        self.rewrite()
+        self.redraw()
 
     def show_line(self, y: int) -> None:
         self.scroll_to(y=y, animate=False, force=True)

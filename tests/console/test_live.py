@@ -37,7 +37,7 @@ def held():
 
 async def test_a_run_is_watched_paused_resumed_killed_and_finished(held, monkeypatch):
     card = gpus.Gpu("GPU-1", "H100", (9, 0), 80 * 2**30, 20 * 2**30, 0.97, "0")
-    monkeypatch.setattr(gpus, "visible", lambda: [card])
+    monkeypatch.setattr(gpus, "visible", {"GPU-1": [card]}.get)
     (run_id,) = sov33.submit("m", ["starter"], sov33.Options(base_url=(held.url,))).run_ids
     async with console(run_id) as user:
         await user.see("● running", "20/24 rows", "~50.00%", "provisional", "20 links", "tok/s")

@@ -1,5 +1,6 @@
 import pytest
 
+import sov33
 from tests.console import stores
 from tests.console.driving import console
 
@@ -87,3 +88,26 @@ async def test_the_judges_verdict_follows_each_turn(ids):
         assert user.text.count("A fair answer. Rating: [[") == 2
         await user.press("t")
         await user.see("impartial")
+
+
+@pytest.fixture
+def long_replies(shared):
+    def script(call):
+        return "Hmm, 漢字 ≤ that.\n" * 8000 + f"Answer: {call.body['seed'] % 1000}"
+
+    data = str(shared / "data/aime2024")
+    return stores.finish("m", ["aime2024"], script, data=data, n=1, samples=2)[0]
+
+
+async def test_long_replies_are_listed_and_each_samples_answer_is_found(long_replies):
+    with sov33.Viewer() as viewer:
+        row = viewer.row(long_replies, 0).row
+    async with console(long_replies) as user:
+        await user.press("b")
+        await user.see(f"{row.answer} {row.key['answer']} {row.question['text'][:9]}")
+        await user.press("enter")
+        for n, sample in enumerate(row.samples):
+            await user.press("a")
+            await user.see(f"sample {n} 1 of 1", f"Answer: {sample.answer}")
+            assert user.reversed_text() == [sample.answer]
+            await user.press("s")

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from sov33.store.db import Db
 
+_LONG = 2**16
+
 Arrival = tuple[int, int, str | None, str, float | None]
 """A signed row's `seq`, index, category, outcome and score."""
 
@@ -40,6 +42,18 @@ def texts(db: Db, run_id: str, start: int, stop: int) -> Iterator[tuple[int, byt
         f" UNION ALL SELECT i, CAST(item AS BLOB) FROM items {within}"
     )
     return db.execute(query, {"id": run_id, "start": start, "stop": stop})
+
+
+def start_of_long_row(db: Db, run_id: str, i: int) -> tuple[bytes, str | None, float | None] | None:
+    """With its category and score. A query would read the whole line, which may be megabytes."""
+    query = (
+        "SELECT seq, CAST(category AS TEXT), CAST(score AS REAL) FROM rows"
+        " WHERE run_id = ? AND i = ?"
+    )
+    for seq, category, score in db.execute(query, (run_id, i)):
+        with db.blobopen("rows", "line", seq, readonly=True) as line:
+            return (line.read(_LONG), category, score) if len(line) > _LONG else None
+    return None
 
 
 def reply_texts(db: Db, run_id: str) -> Iterator[tuple[int, bytes]]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 _PREVIEW = 400
 
@@ -58,6 +59,13 @@ def brief(line: bytes) -> Brief | None:
         return _DECODER.decode(line)
     except (ValueError, RecursionError):
         return None
+
+
+def without_samples(start: bytes, category: str | None, score: float | None) -> Brief | None:
+    """A signed row's keys are sorted, so its answer, gold and question come before its samples."""
+    found = brief(start.partition(b',"samples":[')[0] + b"}")
+    tags = {} if category is None else {"category": category}
+    return found and replace(found, tags=tags, score=score)
 
 
 def search(

@@ -55,7 +55,8 @@ class OpenRun(ABC):
     def brief(self, i: int) -> Brief | None: ...
 
     @abstractmethod
-    def detail(self, i: int) -> RowDetail: ...
+    def detail(self, i: int, sample: int = 0) -> RowDetail:
+        """With the readings of that sample alone, as long replies are slow to read."""
 
     @abstractmethod
     def link(self, i: int) -> fmt.Link | None: ...
@@ -123,12 +124,16 @@ class StoredRun(OpenRun):
         )
 
     def brief(self, i: int) -> Brief | None:
+        with transaction(self._db, write=False):
+            start = browsing.start_of_long_row(self._db, self.name, i)
+        if start and (short := briefs.without_samples(*start)):
+            return short
         found = list(browsing.texts(self._db, self.name, i, i + 1))
         return briefs.brief(found[0][1]) if found else None
 
     @explained()
-    def detail(self, i: int) -> RowDetail:
-        return self._viewer.row(self.name, i)
+    def detail(self, i: int, sample: int = 0) -> RowDetail:
+        return self._viewer.row(self.name, i, sample)
 
     def link(self, i: int) -> fmt.Link | None:
         return next((link for link in self._viewer.links(self.run, i, 1) if link.i == i), None)

@@ -68,11 +68,11 @@ class ReceivedRun(OpenRun):
     def brief(self, i: int) -> Brief | None:
         return briefs.brief(self._rows[i])
 
-    def detail(self, i: int) -> RowDetail:
+    def detail(self, i: int, sample: int = 0) -> RowDetail:
         if not self._rows[i]:
             raise BadInput(f"That receipt does not hold row {i}.")
         row = decoded(self._rows[i], Row, fmt.ROWS)
-        return RowDetail(row, self.link(i), readings_of(row, self.report.config), None)
+        return RowDetail(row, self.link(i), readings_of(row, self.report.config, sample), None)
 
     def link(self, i: int) -> fmt.Link | None:
         with suppress(ValueError, RecursionError):

@@ -101,8 +101,8 @@ class Viewer:
             documents[fmt.SUMMARY] = summary.encode()
         return _report(found, documents, found.folder)
 
-    def row(self, run: str, i: int) -> RowDetail:
-        """RUN may also be a run folder or an exported file."""
+    def row(self, run: str, i: int, sample: int | None = None) -> RowDetail:
+        """RUN may also be a run folder or an exported file. Given a `sample`, only it is read."""
         report, failure, row = self.report(run), None, None
         link: fmt.Link | None = None
         if report.run is None:
@@ -119,7 +119,7 @@ class Viewer:
             failure = self.failures(report.run).get(i)
         if row is None:
             raise BadInput(f"That run has no row {i}.", "Rows count from zero.")
-        return RowDetail(row, link, readings_of(row, report.config), failure)
+        return RowDetail(row, link, readings_of(row, report.config, sample), failure)
 
     def rows(self, run: str) -> Iterator[Row]:
         """A sealed run's rows in order, one at a time. RUN may be anywhere."""
@@ -180,7 +180,7 @@ def decoded(data: bytes, shape: type[T], file: str) -> T:
         raise Error(f"{broken}.", "`sov33 verify` says more.") from broken
 
 
-def readings_of(row: Row, config: Config | None) -> list[list[Reading | None]]:
+def readings_of(row: Row, config: Config | None, only: int | None) -> list[list[Reading | None]]:
     unread: list[list[Reading | None]] = [[None] * len(sample.turns) for sample in row.samples]
     if config is None:
         return unread
@@ -190,7 +190,9 @@ def readings_of(row: Row, config: Config | None) -> list[list[Reading | None]]:
             bench = benchmarks.find(generation.bench)
             return [
                 [bench.read(row.question, turn, generation.protocol) for turn in sample.turns]
-                for sample in row.samples
+                if only in (None, s)
+                else unread[s]
+                for s, sample in enumerate(row.samples)
             ]
     except fmt.Broken:  # A stranger's row, or a newer release's, can still be shown.
         return unread
