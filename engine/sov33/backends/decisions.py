@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from sov33.backends import unused
 from sov33.backends.base import Progress, Reply, Request
 from sov33.benchmarks.base import Benchmark, Choice
 from sov33.errors import BadInput
@@ -9,10 +10,7 @@ from sov33.options import Options
 
 BACKENDS = ("nanojev", "typesafe")
 INSTRUCTIONS = "Choose the best answer."
-_UNUSED = (
-    "system", "chat_template", "max_tokens", "top_p", "trust_remote_code",
-    "base_url", "base", "gpus", "tp", "dp", "engine_args",
-)  # fmt: skip
+_UNUSED = (*unused.LOADING, "system", "max_tokens", "top_p", "trust_remote_code", "base_url")
 
 
 class DecisionModel:
@@ -50,10 +48,4 @@ def fitted(bench: Benchmark, options: Options) -> Options:
 
 
 def refuse_unused(options: Options, *also: str) -> None:
-    """A receipt must not record a setting that the model never saw."""
-    for name in (*_UNUSED, *also):
-        if getattr(options, name) is not None:
-            raise BadInput(
-                f"--{name.replace('_', '-')} has no effect on the {options.backend} backend.",
-                "Leave it out.",
-            )
+    unused.refuse(options, (*_UNUSED, *also), f"the {options.backend} backend", "Leave it out.")

@@ -15,9 +15,9 @@ from sov33.receipts import format as fmt
 from sov33.records import Config, Judge
 from sov33.runs.jobs import JobSpec
 from sov33.runs.plan import CHOOSING, PLAN, Plan
-from sov33.runs.worker import backlog
+from sov33.runs.worker import backlog, endings
 from sov33.runs.worker.configuring import next_config, refuse_changes
-from sov33.runs.worker.evaluation import MOST_FAILURES_IN_A_ROW, AllFailing, Evaluation, Queue
+from sov33.runs.worker.evaluation import Evaluation, Queue
 from sov33.runs.worker.host import Host
 from sov33.runs.worker.judging import Judging, choose_judge
 from sov33.runs.worker.ledger import Ledger
@@ -68,7 +68,8 @@ class Attempt:
                 else ("incomplete", message)
             )
         except Exception as error:
-            state, message, self.failed = "failed", self._explain(first(error)), True
+            state, self.failed = "failed", True
+            message = endings.failed(self._db, self.run_id, self.plan, first(error))
         log.info("Run %s is %s. %s", self.run_id, state, message or "")
         self._summary_due = 0
         self.report()
@@ -117,7 +118,8 @@ class Attempt:
                 db, ledger, self._recorder, meter, queue, backend, judging, spec.finalize
             ).run(self._open_rows(config, first=long[: queue.concurrency // _PLACES_PER_LONG_ROW]))
         if not ledger.complete:
-            return self._why_incomplete(judge, judging)
+            self._recorder.flush()
+            return endings.incomplete(db, self.run_id, self.plan, judge, judging)
         spent, self.meter = meter.spent(), None
         environment = replace(
             config.environment,
@@ -167,40 +169,3 @@ class Attempt:
             return bound, None
         stack.push_async_callback(client.aclose)
         return client.judge, Judging(client, self.run_id, self._db, self._recorder)
-
-    def _why_incomplete(self, judge: Judge | None, judging: Judging | None) -> str:
-        resume = f"sov33 resume {self.run_id}"
-        if judging is not None and judging.lost is not None:
-            return f"The judge was lost. {judging.lost} The replies are kept for `{resume}`."
-        if judging is None and judge is not None:
-            return f"Its judge, {judge.name}, has no key here. Set that again, and run `{resume}`."
-        if judging is None and self.plan.benchmark.judges:
-            return (
-                "No judge is configured; the replies are kept. Set OPENAI_API_KEY and run "
-                f"`{resume}`, or `{resume} --judge NAME --judge-url URL`."
-            )
-        self._recorder.flush()
-        left = rows.open_rows(self._db, self.run_id)
-        return (
-            f"{len(left)} of {self.plan.selected.count} rows failed. {self._failure(left[0])} "
-            f"`{resume}` tries them again; --finalize counts them as errors."
-        )
-
-    def _failure(self, i: int) -> str:
-        """A server's error may quote the question, and a withheld one must stay in the store."""
-        if self.plan.origin.withheld:
-            return f"`sov33 show {self.run_id} --row {i}` says why."
-        return f"Row {i}: {rows.failures(self._db, self.run_id)[i]}"
-
-    def _explain(self, error: Exception) -> str:
-        if isinstance(error, AllFailing):
-            self._recorder.flush()
-            last = self._failure(error.last_row)
-            return f"{MOST_FAILURES_IN_A_ROW} requests in a row failed. {last}"
-        if isinstance(error, Error):
-            return str(error)
-        log.error("Run %s failed", self.run_id, exc_info=error)
-        if isinstance(error, MemoryError):
-            return "There is too little memory. Close other programs, or choose a smaller model."
-        cause = " ".join(str(error).split())[:300]
-        return f"{type(error).__name__}: {cause} (`sov33 show {self.run_id} --log` has more.)"

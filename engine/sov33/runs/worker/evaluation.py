@@ -194,6 +194,7 @@ class Evaluation:
         own_fault = self._has_replies and isinstance(error, ReplyImpossible)
         self._failures_in_a_row += not (own_fault or row.failed_before or self.finalize)
         if self._failures_in_a_row >= MOST_FAILURES_IN_A_ROW:
+            self.recorder.flush()  # The message quotes the stored failure.
             raise AllFailing(row.i)
 
     def _generated(self) -> None:
