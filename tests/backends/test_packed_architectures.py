@@ -153,7 +153,6 @@ def test_a_block_stays_whole_where_a_part_would_round_otherwise(tmp_path, monkey
         return iter(queries.flip(2) @ keys.flip(1) if flipped else queries @ keys)
 
     monkeypatch.setattr(blocks, "_scores", fickle)
-    monkeypatch.setattr(blocks, "_rounding", blocks._rounding.__wrapped__)
     monkeypatch.setattr(blocks, "_may_shrink", blocks._may_shrink.__wrapped__)
     with opened(save_tiny(tmp_path, "qwen3")) as engine:
         assert engine.stack["packed"]

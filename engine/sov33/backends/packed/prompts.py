@@ -29,9 +29,8 @@ def _scores(kernel: str, queries: Tensor, keys: Tensor) -> Iterator[Tensor]:
         yield onednn(query, key) if kernel == "onednn" else query @ key.T
 
 
-@cache
 def _rounding(form: Form, positions: int, seen: int) -> list[Tensor]:
-    """The distinct rows of a block's two products, where the result is rounding error alone."""
+    """What a block's two products give in every row of the test. NaN if the rows differ."""
 
     def operands(inputs: int, outputs: int, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
         row, weight = cancelling(outputs, inputs, dtype)
@@ -45,15 +44,15 @@ def _rounding(form: Form, positions: int, seen: int) -> list[Tensor]:
 
 @cache
 def _may_shrink(form: Form, positions: int, seen: int) -> bool:
-    return form.kernel != "cublas" and all(
-        map(torch.equal, _rounding(form, positions, seen), _rounding(form, BLOCK, seen))
-    )
+    if form.kernel == "cublas" or positions == BLOCK:
+        return False
+    return all(map(torch.equal, _rounding(form, positions, seen), _rounding(form, BLOCK, seen)))
 
 
 class Block(NamedTuple):
     first: int
-    """The first position that it sees, and the one after the last."""
     last: int
+    """It sees the positions from `first` up to, and not including, this one."""
     positions: np.ndarray
     mask: Tensor
     """For the last keys. The others need none, until the window starts to slide."""
