@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from sov33_tui.widgets.canvas import Canvas
 
-_BYTES_A_SECOND = 12_000
+_BYTES_A_SECOND = 9_000
 _SMALL = 1_500
 _TURN = 4_000
 """Bytes that cost a canvas a second of waiting, when several want to draw."""

@@ -1,10 +1,13 @@
 """Real runs of a scripted model, for the console to show."""
 
 import json
+import secrets
 import zlib
 from pathlib import Path
 
 import sov33
+from sov33.store import runs
+from sov33.store.db import transaction
 from tests.scripted_server import Fail, Say, ScriptedServer
 
 STARTER = [
@@ -51,6 +54,17 @@ def finish(model, benches, script, **options):
         job = sov33.submit(model, benches, options, foreground=True)
         sov33.work(job)
     return job.run_ids
+
+
+def copy_runs(db, run_id, count):
+    source, documents = runs.find(db, run_id), runs.documents(db, run_id)
+    with transaction(db):
+        for n in range(count):
+            copy = secrets.token_hex(6)
+            named = {k: v.replace(b"tiny-model", b"model-%d" % n) for k, v in documents.items()}
+            runs.add(db, copy, f"model-{n}", source.bench, source.done, source.verify_key, None)
+            runs.seal(db, copy, named, source.folder)
+            db.execute("UPDATE runs SET done = n_questions, created = ? WHERE id = ?", (n, copy))
 
 
 def fill(shared):

@@ -3,7 +3,10 @@ import os
 import pytest
 
 import sov33
+from sov33.runs.viewing import browsing
+from sov33.store.db import opened
 from tests.console.driving import console
+from tests.console.stores import copy_runs
 
 pytestmark = pytest.mark.anyio
 
@@ -115,3 +118,18 @@ async def test_mouse_help_and_palette(ids):
         await user.see("› Rows")
         await user.click("Runs")
         await user.see("6 stored")
+
+
+async def test_the_list_grows_whole_and_reads_the_run_under_the_cursor_ahead(ids, monkeypatch):
+    monkeypatch.setattr(browsing, "_SLICE", 5)
+    with opened() as db:
+        copy_runs(db, ids["starter"], 120)
+    async with console() as user:
+        await user.see("126 stored")
+        browser = user.app.browser
+        await user.until(lambda: [len(it.arrived) for it in browser._kept.values()] == [24])
+        for _ in range(2):
+            await user.press("enter")
+            await user.see("■ » ? ■ ■ ×", "24 rows", without=["reading rows"])
+            assert user.app.screen.run.progress.scored == 24
+            await user.press("escape")

@@ -104,17 +104,6 @@ def _hex(size):
     return f"0x{secrets.token_hex(size)}"
 
 
-def copy_runs(db, run_id, count):
-    source, documents = runs.find(db, run_id), runs.documents(db, run_id)
-    with transaction(db):
-        for n in range(count):
-            copy = secrets.token_hex(6)
-            named = {k: v.replace(b"tiny-model", b"model-%d" % n) for k, v in documents.items()}
-            runs.add(db, copy, f"model-{n}", source.bench, source.done, source.verify_key, None)
-            runs.seal(db, copy, named, source.folder)
-            db.execute("UPDATE runs SET done = n_questions, created = ? WHERE id = ?", (n, copy))
-
-
 def cpu(terminal):
     """To the nanosecond, where psutil counts hundredths."""
     return time.clock_gettime(~terminal.child.pid << 3 | 2)
@@ -283,7 +272,7 @@ def main():
         os.environ.update(SOV33_HOME=home, PYTHONPYCACHEPREFIX=f"{home}/compiled")
         (real,) = stores.finish("tiny-model", ["starter"], stores.starter_reply)
         with opened() as db:
-            copy_runs(db, real, 1000)
+            stores.copy_runs(db, real, 1000)
             measure_start()
             feeder = Feeder(db, real, given.rows)
             feeder.write(db, max(given.rows - 5 * given.seconds * RATE, 1))
