@@ -61,6 +61,8 @@ def test_an_old_gpu_gets_the_torch_backend(cards):
         ({"gpus": "2", "backend": "torch"}, "need the vllm backend"),
         ({"engine_args": {"load_format": "dummy"}}, "sets the engine argument"),
         ({"engine_args": {"trust-remote-code": True}}, "sets the engine argument"),
+        ({"engine_args": {"device_ids": [1]}}, "sets the engine argument"),
+        ({"engine_args": {"pipeline_parallel_size": 2}}, "Use --tp on one machine"),
         ({"engine_args": {"hf_token": "secret"}}, "sets the engine argument hf_token itself"),
     ],
 )

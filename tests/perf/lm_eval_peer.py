@@ -55,31 +55,14 @@ def load(engine, model, batch_size):
         from lm_eval.models.huggingface import HFLM
 
         return HFLM(model, device="cpu", dtype="bfloat16", batch_size=batch_size)
-    if engine == "api":
-        from lm_eval.models.openai_completions import LocalChatCompletion
+    from lm_eval.models.openai_completions import LocalChatCompletion
 
-        return LocalChatCompletion(model="instant", base_url=model, num_concurrent=batch_size)
-    from lm_eval.models.vllm_causallms import VLLM
-
-    return VLLM(model, batch_size="auto", max_num_seqs=1024, max_num_batched_tokens=16384)
-
-
-def plain_vllm(llm, folder):
-    """The engine alone, with no harness and no invariance."""
-    from vllm import SamplingParams
-
-    generation, rows = read(folder)
-    chats = [row["samples"][0]["turns"][0]["messages"] for row in rows]
-    params = SamplingParams(temperature=0, max_tokens=generation["decoding"]["max_tokens"])
-    llm.reset_prefix_cache()
-    started = time.monotonic()
-    llm.chat(chats, params, use_tqdm=False)
-    return time.monotonic() - started
+    return LocalChatCompletion(model="instant", base_url=model, num_concurrent=batch_size)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("engine", choices=["api", "hf", "vllm"])
+    parser.add_argument("engine", choices=["api", "hf"])
     parser.add_argument("model")
     parser.add_argument("jobs", nargs="+", help="run folders, with commas within a job")
     parser.add_argument("--batch-size", type=int, default=1)
@@ -98,11 +81,7 @@ def main():
             bootstrap_iters=0,
         )
         times["jobs"].append(time.monotonic() - started)
-    if args.engine == "vllm":
-        times["plain"] = plain_vllm(model.model, Path(args.jobs[0].split(",")[0]))
     print(json.dumps(times), flush=True)
-    if args.engine == "vllm":
-        model.model.llm_engine.engine_core.shutdown()
 
 
 if __name__ == "__main__":

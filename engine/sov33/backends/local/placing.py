@@ -13,8 +13,11 @@ INVARIANT_FROM = (8, 0)
 # These would make a receipt name other weights or settings than ran, run code, or store a secret.
 _NOT_FOR_USERS = re.compile(
     r"model|.*tokenizer.*|.*revision|dtype|trust_remote_code|hf_.*|.*_cls|load_format|model_.*"
-    r"|.*generation_config|logits_processors|.*lora.*|(tensor|data)_parallel_size"
+    r"|.*generation_config|logits_processors|.*lora.*|tensor_parallel_size|data_parallel_.*"
+    r"|device_ids"
 )
+# These take GPUs that the job has not claimed.
+_MORE_GPUS = ("pipeline_parallel_size", "prefill_context_parallel_size")
 
 
 def place(options: Options) -> dict[str, Any]:
@@ -70,4 +73,6 @@ def _engine_args(given: dict[str, Any]) -> dict[str, Any]:
         other_executor = name == "distributed_executor_backend" and value != "ray"
         if _NOT_FOR_USERS.fullmatch(name) or other_executor:
             raise BadInput(f"SOV33 sets the engine argument {name} itself.", "Leave it out.")
+        if name in _MORE_GPUS and value != 1 and "distributed_executor_backend" not in engine_args:
+            raise BadInput(f"{name} needs the GPUs of a Ray cluster.", "Use --tp on one machine.")
     return engine_args
