@@ -18,7 +18,7 @@ def on_cpu(**variables):
     need(
         any(ENVIRONMENT.glob("lib/*/site-packages/vllm")), "`make test` installs vLLM on Linux x86"
     )
-    variables |= {"TRITON_INTERPRET": 1, "CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": 1}
+    variables |= {"TRITON_INTERPRET": "1", "CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "1"}
     variables["PYTHONDONTWRITEBYTECODE"] = ""  # Or each process compiles vLLM's source again.
     return {"python": ENVIRONMENT / "bin/python", "env": variables}
 

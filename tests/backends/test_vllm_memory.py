@@ -100,8 +100,8 @@ def test_memory_that_runs_out_in_a_run_costs_no_row(job, tmp_path):
 
 @pytest.mark.full
 def test_a_reply_that_outgrows_the_cache_fails_and_is_never_cut(job):
-    cache = f"kv_cache_memory_bytes={2 * 128 * 1024}"  # Two blocks, one of which vLLM keeps.
-    flags = "--backend=vllm", "--engine-arg", cache, "--engine-arg", "block_size=128", "--n", 1
+    cache = f"kv_cache_memory_bytes={7 * 32 * 1024}"  # Seven blocks, at 1 KiB a token.
+    flags = "--backend=vllm", "--engine-arg", cache, "--engine-arg", "block_size=32", "--n", 1
     run = result(*job, "--max-tokens", 300, *flags, code=1, **on_cpu())
     assert run["state"] == "incomplete"
     assert "tokens that the GPU's free memory holds" in run["message"]

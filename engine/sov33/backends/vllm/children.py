@@ -61,12 +61,14 @@ class Children:
         for child in self._started:
             with suppress(psutil.NoSuchProcess):
                 workers += psutil.Process(child.pid).children()
-        yield
-        for child in self._started:
-            child.kill()
-            child.join()
-        psutil.wait_procs(workers, timeout=10)
-        shutil.rmtree(self._notes, ignore_errors=True)
+        try:
+            yield
+        finally:
+            for child in self._started:
+                child.kill()
+                child.join()
+            psutil.wait_procs(workers, timeout=10)
+            shutil.rmtree(self._notes, ignore_errors=True)
 
 
 def leave_note(name: str, text: str) -> None:

@@ -43,6 +43,9 @@ class VllmEngine:
         self._ids = map(str, itertools.count())
         self._adapter: Any = None
         self._fits: int = self._llm.model_config.max_model_len
+        if self._fits < settings.context:
+            # vLLM 0.26 counts a block that it keeps, and a reply would wait for it for ever.
+            self._fits -= self._llm.vllm_config.cache_config.block_size
         # Twice a batch, so that a free place is filled without a trip through this process.
         self.capacity: int = 2 * chosen["max_num_seqs"] * settings.dp
         self.stack: dict[str, Any] = {

@@ -23,10 +23,17 @@ Shape = tuple[int, int, bool]
 def prefer_cublas(worker: Any) -> list[str]:
     """Call this in each of vLLM's workers before it compiles. Returns the shapes moved."""
     invariant = os.environ["VLLM_BATCH_INVARIANT"] == "1"
-    if not (invariant and torch.cuda.is_available() and torch.cuda.get_device_capability()[0] == 9):
-        return []
+    hopper = torch.cuda.is_available() and torch.cuda.get_device_capability()[0] == 9
+    shapes = _move(worker.get_model()) if invariant and hopper else []
+    moved = [f"{rows}x{columns}{'+bias' * biased}" for rows, columns, biased in shapes]
+    # The compile cache holds these choices, and is keyed by the configuration.
+    worker.vllm_config.additional_config["sov33_cublas"] = moved
+    return moved
+
+
+def _move(model: torch.nn.Module) -> list[Shape]:
     found: dict[Shape, tuple[Tensor, Tensor | None]] = {}
-    for module in worker.get_model().modules():
+    for module in model.modules():
         weight, bias = getattr(module, "weight", None), getattr(module, "bias", None)
         dense = isinstance(module, layers.LinearBase | embeddings.VocabParallelEmbedding)
         if dense and weight is not None and weight.dim() == 2 and weight.element_size() == 2:
@@ -39,10 +46,7 @@ def prefer_cublas(worker: Any) -> list[str]:
 
     layers.linear_batch_invariant = embeddings.linear_batch_invariant = multiply
     torch.cuda.empty_cache()
-    moved = [f"{rows}x{columns}{'+bias' * biased}" for rows, columns, biased in proven]
-    # The compile cache is keyed by the configuration, and holds these choices.
-    worker.vllm_config.additional_config["sov33_cublas"] = moved
-    return moved
+    return proven
 
 
 def _shape(weight: Tensor, bias: Tensor | None) -> Shape:
