@@ -73,7 +73,9 @@ class CompareScreen(Filtering["Model"]):
     def read(self) -> None:
         self.console.read_runs()
         if (found := self.console.overview.value) is not None and found is not self._overview:
-            self._overview, self._letters = found, compare_text.letters(found.table)
+            self._overview, self._letters = found, {}
+            for bench in found.table.benches:
+                self._letters |= found.table.letters(bench)
             if before := self._baseline:
                 same = (model for model in found.table.lines if _owner(model) == _owner(before))
                 self._baseline = next(same, None)

@@ -1,6 +1,5 @@
 """The words and figures of the table of models."""
 
-import string
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -11,7 +10,6 @@ from sov33_tui.widgets import charts, plot
 
 if TYPE_CHECKING:
     from sov33.reports.comparing import Line as Model
-    from sov33.reports.comparing import Table
     from sov33.reports.gates import Gate
     from sov33.reports.results import Entry
     from sov33.runs.viewing.overview import Overview
@@ -23,17 +21,6 @@ BEGIN: Line = [
 ]
 _WITH_INTERVAL = 24
 _ABOUT_LINES = 3
-
-
-def letters(table: "Table") -> dict[str, str]:
-    """By run id, for the columns whose runs differ in their questions or their terms."""
-    found = {}
-    for bench in filter(table.mixed, table.benches):
-        kinds: dict[object, int] = {}
-        for entry in (line.cells[bench] for line in table.lines if bench in line.cells):
-            rounds, at = divmod(kinds.setdefault((entry.questions, entry.terms), len(kinds)), 26)
-            found[entry.run_id] = string.ascii_lowercase[at] + str(rounds or "")
-    return found
 
 
 def cell(

@@ -62,19 +62,18 @@ class Trust:
     def trusts(self, roster: Roster) -> bool:
         return roster.digest in _recorded("roster")
 
-    def standing(self, root: fmt.Root) -> tuple[Standing, str]:
-        key = root.verify_key
+    def standing(self, key: str, timestamp: str) -> tuple[Standing, str]:
         if key == DEMO.verify_key:
             return "demo", "is the demo key, which everyone has: it proves no origin"
         if self.revoked(key):
             return "revoked", "was revoked"
         listed = next((listed for listed in self.lists if listed.has(key)), None)
-        if listed and listed.covers(key, fmt.moment(root.timestamp)):
+        if listed and listed.covers(key, fmt.moment(timestamp)):
             return "sovereign", f"is sovereign: it is in the trusted list {listed.name!r:.80}"
         if any(own.term.verify_key == key for own in files.everything().values()):
             return "trusted", "is your own key"
         if key in self._also | _recorded("trusted"):
             return "trusted", "is a key that you trust"
         if listed:
-            return "unknown", f"is in {listed.name!r:.80}, but was not valid at {root.timestamp}"
+            return "unknown", f"is in {listed.name!r:.80}, but was not valid at {timestamp}"
         return "unknown", "is unknown here; if you know whose it is, pass it with --key"

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from sov33 import benchmarks
 from sov33.benchmarks.base import Result
 from sov33.receipts import council
-from sov33.receipts.format import CONFIG, Broken, Receipt, Root
+from sov33.receipts.format import CONFIG, Broken, Receipt
 from sov33.receipts.integrity import Signed, check_agreement, check_documents, check_root
 from sov33.receipts.questions import check_questions
 from sov33.receipts.regrade import benchmark_of, check_protocol, check_scores
@@ -40,7 +40,7 @@ _STATUSES: dict[Standing, Status] = {
 class Trust(Protocol):
     """Whom the verifier believes."""
 
-    def standing(self, root: Root) -> tuple[Standing, str]:
+    def standing(self, key: str, timestamp: str) -> tuple[Standing, str]:
         """Also, why: words that follow the key."""
 
     def trusts(self, roster: council.Roster) -> bool: ...
@@ -91,7 +91,7 @@ class Verifier:
         obstacle = _obstacle(receipt, signed)
         experiment = signed.config.experiment if signed and not obstacle else None
         found = scan(receipt, root, experiment, self._spread)
-        standing, why = self._trust.standing(root)
+        standing, why = self._trust.standing(root.verify_key, root.timestamp)
         self.signed = signed
         self._facts = Verification(
             [], root.run_id, root.root_chain, root.content_root, root.verify_key, standing,

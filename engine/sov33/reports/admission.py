@@ -69,5 +69,6 @@ class Glance:
             return False
         # A published key is valid for a term, so the day counts too.
         if (key := (root.verify_key, root.timestamp[:10])) not in self._believed:
-            self._believed[key] = self._trust.standing(root)[0] in ("sovereign", "trusted")
+            standing, _ = self._trust.standing(root.verify_key, root.timestamp)
+            self._believed[key] = standing in ("sovereign", "trusted")
         return self._believed[key]

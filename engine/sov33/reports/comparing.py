@@ -1,6 +1,7 @@
 """Models by benchmarks, and for two of them the paired differences."""
 
 from collections.abc import Iterable, Sequence
+from string import ascii_lowercase
 
 from msgspec import Struct
 
@@ -24,10 +25,14 @@ class Table(Struct, frozen=True):
     benches: list[str]
     lines: list[Line]
 
-    def mixed(self, bench: str) -> bool:
-        """Whether the column's runs differ in their questions or their terms."""
-        cells = (line.cells[bench] for line in self.lines if bench in line.cells)
-        return len({(it.questions, it.terms) for it in cells}) > 1
+    def letters(self, bench: str) -> dict[str, str]:
+        """By run id: one for each kind of run, if they differ in their questions or their terms."""
+        kinds: dict[object, int] = {}
+        found = {}
+        for entry in (line.cells[bench] for line in self.lines if bench in line.cells):
+            rounds, at = divmod(kinds.setdefault((entry.questions, entry.terms), len(kinds)), 26)
+            found[entry.run_id] = ascii_lowercase[at] + str(rounds or "")
+        return found if len(kinds) > 1 else {}
 
 
 class Comparison(Struct, frozen=True):

@@ -48,7 +48,7 @@ def page(table: Table, runs: list[Sealed], *, replies: bool) -> Iterator[str]:
         pair = next((pair for pair in pairs if pair.bench == bench), None)
         gate = chosen.gates[bench] if bench in chosen.chosen else None
         plots = [
-            _scores(own, labels, gate, table.mixed(bench)),
+            _scores(own, labels, gate, bool(table.letters(bench))),
             *_change(pair, labels),
             *_groups(own, labels),
         ]

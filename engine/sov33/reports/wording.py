@@ -32,21 +32,20 @@ def test(difference: "Difference") -> str:
 def score_grid(table: "Table") -> tuple[Grid, list[str]]:
     """Also returns a note per benchmark. Letters tell apart the runs of a mixed column."""
     grid = [["Model", *table.benches]] + [[line.label] for line in table.lines]
-    notes = []
+    notes, mixed = [], False
     for bench in table.benches:
-        kinds: dict[tuple[object, str], str] = {}
+        marks = {run_id: f" [{it}]" for run_id, it in table.letters(bench).items()}
+        mixed |= bool(marks)
         for line, row in zip(table.lines, grid[1:], strict=True):
             if (entry := line.cells.get(bench)) is None or entry.headline is None:
                 row.append("-")
                 continue
-            metric = entry.headline.primary
-            letter = kinds.setdefault((entry.questions, f"{metric}; {entry.terms}"), _letter(kinds))
-            row.append(display.score(metric, entry.score) + f" [{letter}]" * table.mixed(bench))
-        for (_, words), letter in kinds.items():
-            notes.append(f"{bench}{f' [{letter}]' * table.mixed(bench)}: {words}")
-    if any(map(table.mixed, table.benches)):
+            metric, mark = entry.headline.primary, marks.get(entry.run_id, "")
+            row.append(display.score(metric, entry.score) + mark)
+            notes.append(f"{bench}{mark}: {metric}; {entry.terms}")
+    if mixed:
         notes.append("Scores with different letters differ in their questions or their terms.")
-    return grid, notes
+    return grid, list(dict.fromkeys(notes))
 
 
 def pair_grid(pairs: "list[Pair]") -> Grid:
@@ -114,8 +113,3 @@ def gate_verdict(decision: "Decision") -> list[str]:
     word = "PASSED" if decision.passed else "NOT PASSED"
     left_out = [f"Left out: {', '.join(decision.left_out)}."] * bool(decision.left_out)
     return [*decision.notices, *left_out, f"{word}: {display.counts(counts)}."]
-
-
-def _letter(taken: "dict[tuple[object, str], str]") -> str:
-    rounds, place = divmod(len(taken), 26)
-    return chr(ord("a") + place) * (rounds + 1)

@@ -2,15 +2,15 @@
 
 import time
 from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any, cast, get_args
+from typing import Any, get_args
 
 from sov33 import home
 from sov33.errors import Error
 from sov33.keys.trust import Trust
-from sov33.receipts.format import Root
+from sov33.receipts.format import stamp
 from sov33.store import browsing, runs
 from sov33.store.db import connect
 from sov33.store.faults import explained
@@ -88,9 +88,7 @@ def standing(run: Run) -> str:
 
 @lru_cache(256)
 def _standing(trust: Trust, verify_key: str, created: int) -> str:
-    timestamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(created))
-    claim = SimpleNamespace(verify_key=verify_key, timestamp=timestamp)
-    return trust.standing(cast(Root, claim))[0]
+    return trust.standing(verify_key, stamp(datetime.fromtimestamp(created, UTC)))[0]
 
 
 @lru_cache(1)

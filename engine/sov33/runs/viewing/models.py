@@ -41,7 +41,8 @@ def _recent() -> Iterator[Suggestion]:
     for spec in specs:
         with suppress(msgspec.DecodeError):
             model = msgspec.json.decode(spec, type=_Job).model
-            yield Suggestion(model.folder or model.name, "recent", model.base_urls)
+            if model.device or model.base_urls:  # Not one that only named a file of replies.
+                yield Suggestion(model.folder or model.name, "recent", model.base_urls)
 
 
 def _downloaded() -> Iterator[Suggestion]:
