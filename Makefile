@@ -38,12 +38,12 @@ bench: .venv/.dev .venv-peers/.installed .venv-arena/.installed
 	$(BIN)/python -m tests.perf.releases
 	$(BIN)/python -m tests.perf.arena --arena-rank .venv-arena/bin/python
 
-# make bench-gpu MODEL=Qwen/Qwen3-1.7B
+# make bench-gpu MODEL=Qwen/Qwen3-1.7B [ROWS="gsm8k choice"]
 bench-gpu: export SOV33_HOME := $(CURDIR)/.bench
 bench-gpu: .venv/.dev .venv-peers/.installed
 	rm -rf .bench && $(BIN)/sov33 ls
-	$(BIN)/python -m tests.perf.gpu_repeat $(MODEL) $(DATA)
-	$(BIN)/python -m tests.perf.gpu $(MODEL) $(DATA) $(PEER)
+	$(BIN)/python -m tests.perf.gpu $(MODEL) $(DATA) $(PEER) $(ROWS)
+	$(if $(ROWS),,$(BIN)/python -m tests.perf.gpu_repeat $(MODEL) $(DATA))
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

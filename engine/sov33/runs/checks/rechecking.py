@@ -77,6 +77,8 @@ def model_spec(source: Opened, config: Config, model: str | None, options: Optio
     own = _own_spec(source)
     if own and own.backend == "vllm" and not (options.backend or options.device or options.dtype):
         same = replace(same, backend=own.backend, tp=own.tp, engine_args=own.engine_args)
+        if "dp" in environment.stack:  # Only there does the number of copies change the bits.
+            same = replace(same, dp=own.dp)
     if own and own.base:
         same = replace(same, base=own.base.folder or own.base.name)
     model = model or (own.folder if own else None)
