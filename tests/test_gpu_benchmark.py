@@ -30,7 +30,7 @@ def test_every_row_runs_and_the_peer_gets_our_prompts(shared, smol, tmp_path):
     done = subprocess.run(
         [*command, both / "bin/python", "--rehearse"],
         cwd=ROOT,
-        env=os.environ | {name: str(value) for name, value in options["env"].items()},
+        env=os.environ | options["env"],
         capture_output=True,
         text=True,
     )

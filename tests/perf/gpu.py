@@ -68,8 +68,9 @@ class Bench:
             timed.whole += load
             verdict = timed.config()["environment"]["repeatability"]["generation"]
             say(
-                f"{name}: SOV33 {timed.working:.1f} s, {verdict}; {timed.tokens:.0f} tokens, "
-                f"{timed.tokens / timed.working:.0f} a second"
+                f"{name}: SOV33 {timed.working:.1f} s, of which {in_worker(timed):.1f} in the "
+                f"worker; {timed.tokens / in_worker(timed):.0f} tokens a second there, "
+                f"{timed.tokens:.0f} in all; {verdict}"
             )
         if "warm" in rows:
             started = time.monotonic()
@@ -111,7 +112,7 @@ class Bench:
         say(
             f"audit: {audit.rows} rows in {seconds:.1f} s, give or take 0.25 "
             f"({ended - started:.1f} s with a start from the compile cache): "
-            f"{timed.working / seconds:.2f}x generating; {len(audit.false_rows)} false; "
+            f"{in_worker(timed) / seconds:.2f}x generating; {len(audit.false_rows)} false; "
             + next(check.detail for check in audit.checks if check.name == "stack")
         )
 
@@ -129,6 +130,12 @@ class Bench:
             sealed = sum(viewer.run(run_id).state == "sealed" for run_id in ids)
         busy = f"GPU busy {fmean(loads):.0%}" if loads else "no GPU reports its load"
         say(f"seven: {sealed} sealed in {seconds:.1f} s after loading; {busy}")
+
+
+def in_worker(timed):
+    """Seconds from the first request to the last signature, without the command around them."""
+    configs = (json.loads(Path(run["run_dir"], "config.json").read_text()) for run in timed.runs)
+    return max(config["environment"]["timings"]["run_seconds"] for config in configs)
 
 
 def engine_args(config):
