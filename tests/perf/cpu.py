@@ -1,6 +1,6 @@
 """Time SOV33 against lm-eval's `hf` backend on the CPU.
 
-Usage: python -m tests.perf.cpu DATA_FOLDER PEER_PYTHON [WORK:BATCH_SIZE,BATCH_SIZE...]...
+Usage: python -m tests.perf.cpu DATA_FOLDER PEER_PYTHON [WORK[:BATCH_SIZE,BATCH_SIZE...]]...
 """
 
 import sys
@@ -13,14 +13,15 @@ WORK = {
     "bbh": ("bbh", "--protocol", "official", "--n", 64, "--max-tokens", 128),
     "choice": ("mmlu_pro", "--protocol", "choice", "--n", 500),
 }
-# lm-eval's default batch size is 1.
-ALL = ("gsm8k:64,32,1", "bbh:16,8", "choice:4,1")
+# For lm-eval: the best of 16, 32 and 64, then its default; the best of 4, 8 and 16; and the
+# best two of 1, 2, 4 and 8.
+BATCH_SIZES = {"gsm8k": "32,1", "bbh": "4", "choice": "4,2"}
 
 
 def main(data, python, *chosen):
-    for name, _, sizes in (entry.partition(":") for entry in chosen or ALL):
+    for name, _, sizes in (entry.partition(":") for entry in chosen or WORK):
         timed = ours(SMOL, *WORK[name], "--data", data, "--device", "cpu")
-        for size in sizes.split(","):
+        for size in (sizes or BATCH_SIZES[name]).split(","):
             theirs = peer(python, "hf", SMOL, [timed], "--batch-size", size)
             compare(name, timed, f"lm-eval at batch size {size}", theirs["load"], theirs["jobs"][0])
 
