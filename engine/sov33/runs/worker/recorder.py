@@ -14,7 +14,7 @@ from sov33.store.faults import explained
 P = ParamSpec("P")
 _Write = Callable[[], object] | tuple[str, progress.Step]
 _INTERVAL = 0.1
-_MOST_WAITING_BYTES = 2**25
+_MOST_WAITING_BYTES = 2**24
 
 
 class Recorder:
