@@ -6,6 +6,7 @@ import sqlite3
 
 import pytest
 
+from tests import in_process
 from tests.commands import cli, result, wait_for
 from tests.hub_stand_in import HubStandIn
 from tests.scripted_server import ScriptedServer
@@ -102,3 +103,11 @@ def test_a_store_from_a_newer_release_or_another_host_is_left_alone(home):
     (home / "host").unlink()
     sqlite3.connect(home / "sov33.db").execute("PRAGMA user_version = 999").connection.close()
     assert "newer release" in refusal("ls", code=1)
+
+
+def test_a_row_that_no_verifier_would_read_is_not_signed(tmp_path):
+    with ScriptedServer("x" * 2**23) as server:
+        data = in_process.sums(tmp_path, 1)
+        report, _ = in_process.run("gsm8k", server, data=data, samples=8)
+    assert (report.run.state, report.run.done) == ("failed", 0)
+    assert "over a receipt's limit of 64 MiB" in report.run.message

@@ -12,6 +12,7 @@ from sov33.errors import Error
 from sov33.receipts import folder
 from sov33.receipts.chain import Chain, sigil_message
 from sov33.receipts.digests import canon, digest, from_hex, to_hex
+from sov33.receipts.format import MAX_FILE
 from sov33.receipts.seal import seal
 from sov33.receipts.signatures import Signer
 from sov33.records import Config, Experiment, Item, Row, Summary, Turn
@@ -52,7 +53,11 @@ class Ledger:
         return row
 
     def sign(self, row: Row) -> None:
-        line = canon(row)
+        if len(line := canon(row)) >= MAX_FILE:  # No verifier would read it.
+            raise Error(
+                f"Row {row.i} is over a receipt's limit of {MAX_FILE // 2**20} MiB.",
+                "Start a run with fewer --samples or a lower --max-tokens.",
+            )
         row_digest = digest(line)
         sigil = self._signer.sign(sigil_message(self._digest, row.i, row_digest))
         signed = Signed(row.i, self.results[row.i], line, to_hex(row_digest), to_hex(sigil))
