@@ -24,7 +24,7 @@ test-full: lint .venv-vllm/.installed .venv-peers/.installed
 	$(BIN)/pytest -q -n 2 --dist loadfile -m ''
 
 # Each benchmark runs us and the peer in one go. docs/performance.md has the figures.
-DATA ?= ../shared/data
+DATA ?= $(abspath ../shared/data)
 PEER := .venv-peers/bin/python
 bench: export SOV33_HOME := $(CURDIR)/.bench
 bench: .venv/.dev .venv-peers/.installed .venv-arena/.installed
@@ -33,6 +33,8 @@ bench: .venv/.dev .venv-peers/.installed .venv-arena/.installed
 	$(BIN)/python -m tests.perf.endpoint $(DATA) $(PEER)
 	$(BIN)/python -m tests.perf.worker $(DATA)
 	$(BIN)/python -m tests.perf.wide $(DATA)
+	$(BIN)/python -m tests.perf.long_replies $(DATA)
+	$(BIN)/python -m tests.perf.ordering $(DATA)
 	$(BIN)/python -m tests.perf.verify
 	$(BIN)/python -m tests.perf.console
 	$(BIN)/python -m tests.perf.releases
