@@ -6,6 +6,7 @@ from typing import Any
 
 import anyio
 
+from sov33.backends import likeliest
 from sov33.backends.base import Identity, ModelSpec, Progress, Reply, Request
 from sov33.backends.endpoint.addresses import at_url
 from sov33.backends.endpoint.chat import Chat
@@ -84,16 +85,13 @@ class EndpointBackend:
             raise Error("The served model thinks, though it was asked not to.", next_step)
 
     async def _likeliest(self, request: Request, choice: Choice) -> Reply:
-        context = "\n\n".join(message.content for message in request.messages)
-        texts = [context, *(f"{context} {option}" for option in choice.options)]
+        texts = likeliest.texts(request, choice)
         prompt, *wholes = scored = await gather(
             [partial(prompt_logprobs, self._pool, self._name, text) for text in texts]
         )
         totals = [sum(whole[len(prompt) :]) for whole in wholes]
-        each = [t / max(len(option), 1) for t, option in zip(totals, choice.options, strict=True)]
-        best = (choice.letters[values.index(max(values))] for values in (totals, each))
         usage = self._bill.usage(sum(map(len, scored)), len(scored))
-        return Reply(" ".join(best), None, "stop", None, usage)
+        return Reply(likeliest.letters(totals, choice), None, "stop", None, usage)
 
 
 def _fields(request: Request) -> tuple[dict[str, Any], Collection[str]]:

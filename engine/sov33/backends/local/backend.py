@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from sov33.backends import likeliest
 from sov33.backends.base import Identity, Progress, Reply, Request
 from sov33.backends.engine import Engine, TokenRequest
 from sov33.backends.local.chat import Chat
@@ -53,9 +54,8 @@ class LocalBackend:
 
     async def choose(self, request: Request, choice: Choice) -> Reply:
         if choice.by_likelihood:
-            scores = await self.option_scores(request, choice)
-            best = (choice.letters[values.index(max(values))] for values in scores)
-            return Reply(" ".join(best), None, "stop", None)
+            totals = await self.option_scores(request, choice)
+            return Reply(likeliest.letters(totals, choice), None, "stop", None)
         asked = self._offer(await self._encoder.encode(self._choice_text(request)), choice)
         tokens = (await self.engine.generate(asked, lambda _: False)).tokens
         letter = dict(zip(asked.allowed or (), choice.letters, strict=True))[tokens[0]]
@@ -75,19 +75,14 @@ class LocalBackend:
     async def aclose(self) -> None:
         self.engine.close()
 
-    async def option_scores(
-        self, request: Request, choice: Choice
-    ) -> tuple[list[float], list[float]]:
-        """Each option's log-probability after the plain context: in all, and per character."""
-        context = "\n\n".join(message.content for message in request.messages)
-        prompt = self.chat.encode_plain(context)
-        wholes = [self.chat.encode_plain(f"{context} {option}") for option in choice.options]
+    async def option_scores(self, request: Request, choice: Choice) -> list[float]:
+        """Each option's log-probability after the plain context."""
+        prompt, *wholes = map(self.chat.encode_plain, likeliest.texts(request, choice))
         self.room(max(wholes, key=len))
         scored = await gather(
             [partial(self.engine.score, prompt, w[len(prompt) :]) for w in wholes]
         )
-        totals = [sum(likelihood.given) for likelihood in scored]
-        return totals, [t / max(len(o), 1) for t, o in zip(totals, choice.options, strict=True)]
+        return [sum(likelihood.given) for likelihood in scored]
 
     def _choice_text(self, request: Request) -> str:
         text = self.chat.render(request.messages, request.thinking)

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from msgspec.structs import replace
 
@@ -15,6 +15,7 @@ from sov33.backends.engine import Engine, EngineSettings
 from sov33.backends.local.locating import fetch, identify, tokenizer_folder
 from sov33.backends.local.probe import probe
 from sov33.errors import BadInput, Error
+from sov33.options import Dtype
 from sov33.receipts.digests import digest, to_hex
 from sov33.records import ModelId
 from sov33.tasks import in_thread
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     from sov33.backends.local.chat import Chat
 
 _ENGINES = {"torch": "sov33.backends.packed", "vllm": "sov33.backends.vllm"}
-_DTYPES = ("bfloat16", "float16", "float32")
 
 
 async def open_backend(
@@ -102,7 +102,7 @@ def open_chat(folder: Path, words: Path, spec: ModelSpec) -> "Chat":
 def _settings(spec: ModelSpec, folder: Path, chat: "Chat") -> EngineSettings:
     device = "cpu" if spec.device == "cpu" else "cuda"
     saved = str(chat.config.dtype or chat.config.get_text_config().dtype).removeprefix("torch.")
-    saved = saved if saved in _DTYPES else "float32"
+    saved = saved if saved in get_args(Dtype) else "float32"
     if (saved, spec.backend, device) == ("float32", "vllm", "cuda"):
         saved = "bfloat16"  # Its attention kernels have no float32.
     return EngineSettings(

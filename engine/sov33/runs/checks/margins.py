@@ -5,6 +5,7 @@ A margin is how far the model's best choice stands above the claimed one, in log
 
 from math import sqrt
 
+from sov33.backends import likeliest
 from sov33.backends.base import Request
 from sov33.backends.local.backend import LocalBackend
 from sov33.backends.local.stops import Stopper
@@ -75,7 +76,8 @@ async def _chosen(
 async def _likeliest(
     backend: LocalBackend, request: Request, choice: Choice, turn: Turn
 ) -> Examined:
-    totals, each = await backend.option_scores(request, choice)
+    totals = await backend.option_scores(request, choice)
+    each = likeliest.per_character(totals, choice)
     if _missing(turn):
         return Examined(skipped="missing")
     letters = (turn.text or "").split(" ")
