@@ -117,3 +117,34 @@ def test_a_bad_definition_is_explained(project, lines, cause):
     with pytest.raises(BadInput, match=cause):
         defined = own.find("mine.toml", project)
         own.load(defined.definition, Path(defined.data))
+
+
+def gold_of(folder, answer):
+    (folder / "set.jsonl").write_text(json.dumps({"ask": "?", "gold": answer}))
+    lines = 'data = "set.jsonl"\nprompt = "{ask}"\ngrader = "number"\nanswer = "gold"'
+    (folder / "mine.toml").write_text(lines)
+    defined = own.find("mine.toml", folder)
+    return next(iter(own.load(defined.definition, Path(defined.data)).items)).key["answer"]
+
+
+@pytest.mark.parametrize(
+    ("saved", "meant"),
+    [
+        ("+3", "3"),
+        ("-$1,200.50", "-1200.5"),
+        (".5%", "0.5"),
+        ("8E+00", "8"),
+        (0.00001, "0.00001"),
+        ("1" * 40, "1" * 40),
+    ],
+)
+def test_a_number_is_the_same_answer_however_it_is_saved(tmp_path, saved, meant):
+    assert gold_of(tmp_path, saved) == meant
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"), [("-", "not a number"), ("$", "not a number"), ("1.23457E+11", "rounded")]
+)
+def test_an_answer_that_no_reply_could_match_is_refused(tmp_path, saved, cause):
+    with pytest.raises(BadInput, match=cause):
+        gold_of(tmp_path, saved)

@@ -2,6 +2,7 @@
 
 import re
 import string
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,12 @@ from sov33.sources.record import Record, clean, plain
 
 _NAME = re.compile(r"[\w.-]{1,64}")
 _DEFAULTS = (*DECODING, "system", "thinking", "judge")
+_NUMBER = re.compile(
+    r"(?:(?P<minus>[-−])|\+)?[$€£]?(?P<size>(?=\.?[0-9])"
+    r"(?:[0-9]+|[1-9][0-9]{0,2}(?:,[0-9]{3})+)?(?:\.[0-9]+)?(?P<exponent>[eE][-+]?[0-9]{1,3})?)%?"
+)
+_ROUNDED_FROM = 10**11
+"""Spreadsheets save 123456789012 as 1.23457E+11."""
 
 
 class Defined(Struct, frozen=True):
@@ -129,16 +136,21 @@ def _options(row: Record, columns: tuple[str, ...]) -> dict[str, list[str]]:
     return {"letters": list(offered), "options": list(offered.values())}
 
 
+def _number(row: Record, gold: str) -> str:
+    from sov33.benchmarks.extraction.numerals import canonical
+
+    if not (found := _NUMBER.fullmatch(gold)):
+        raise row.fault(f"{gold[:40]!r} is not a number such as 1234.5")
+    value = Decimal(found["size"].replace(",", ""))
+    if found["exponent"] and value >= _ROUNDED_FROM:
+        raise row.fault(f"{gold[:40]!r} may have been rounded by a spreadsheet, so write it out")
+    return canonical(f"{'-' if found['minus'] else ''}{value:f}")
+
+
 def _gold(row: Record, column: str, grader: str, question: dict[str, Any]) -> str:
     gold = row.text(column).strip()
     if grader == "number":
-        from sov33.benchmarks.extraction.numerals import canonical
-
-        if not re.fullmatch(
-            r"[-+−]?[$€£]?([0-9]+|[1-9][0-9]{0,2}(,[0-9]{3})+)?(\.[0-9]+)?%?", gold
-        ):
-            raise row.fault(f"{gold[:40]!r} is not a number such as 1234.5")
-        return canonical(re.sub("[$€£%]", "", gold))
+        return _number(row, gold)
     if grader != "choice":
         return gold
     if (letter := gold.strip("()").upper()) in question["letters"]:
