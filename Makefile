@@ -17,7 +17,9 @@ run: .venv/.installed
 	if [ -t 0 ] && [ -t 1 ]; then $(BIN)/sov33-tui $$run; \
 	else $(BIN)/sov33 watch $$run && $(BIN)/sov33 verify $$run; fi
 
+# The long tests do not run here, but their imports and fixtures must still exist.
 test: lint .venv-vllm/.installed
+	$(BIN)/pytest -q -m full --setup-plan >.venv/plan.log || (tail -30 .venv/plan.log; exit 1)
 	$(BIN)/pytest -q -n 2 --dist loadfile
 
 test-full: lint .venv-vllm/.installed .venv-peers/.installed

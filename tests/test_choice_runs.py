@@ -10,7 +10,7 @@ import pytest
 
 import sov33
 from sov33 import benchmarks
-from tests.backends.test_vllm import on_cpu  # noqa: F401
+from tests.backends.real_vllm import on_cpu
 from tests.backends.tiny_nanojev import Plain, save_checkpoint
 from tests.commands import cli, result, results, stop_workers
 from tests.conftest import need
@@ -278,8 +278,8 @@ def test_it_agrees_with_lm_eval_row_by_row(protocol, smol, prepare, data):
 
 @pytest.mark.full
 @pytest.mark.parametrize("protocol", ["choice", "likelihood"])
-def test_vllm_chooses_as_torch_does(protocol, smol, prepare, on_cpu):  # noqa: F811
+def test_vllm_chooses_as_torch_does(protocol, smol, prepare):
     job = ("evaluate", smol, "--data", prepare("arc_challenge"), "--n", 4, "--protocol", protocol)
-    on_vllm = result(*job, "--dtype", "float32", "--backend", "vllm", **on_cpu)
+    on_vllm = result(*job, "--dtype", "float32", "--backend", "vllm", **on_cpu())
     assert rows(on_vllm) == rows(result(*job, "--dtype", "float32", "--backend", "torch"))
     assert on_vllm["counts"]["errors"] == on_vllm["counts"]["unanswered"] == 0
