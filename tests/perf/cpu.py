@@ -13,9 +13,9 @@ WORK = {
     "bbh": ("bbh", "--protocol", "official", "--n", 64, "--max-tokens", 128),
     "choice": ("mmlu_pro", "--protocol", "choice", "--n", 500),
 }
-# For lm-eval: the best of 16, 32 and 64, then its default; the best of 4, 8 and 16; and the
-# best two of 1, 2, 4 and 8.
-BATCH_SIZES = {"gsm8k": "32,1", "bbh": "4", "choice": "4,2"}
+# For lm-eval: the best of 16, 32 and 64, then its default; the best of 4, 8 and 16; and for
+# choices, where 2, 4 and 8 are within the noise, both ends.
+BATCH_SIZES = {"gsm8k": "32,1", "bbh": "4", "choice": "2,8"}
 
 
 def main(data, python, *chosen):
