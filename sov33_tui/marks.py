@@ -83,7 +83,7 @@ def score(name: str, metric: Metric | None, *, provisional: bool, tight: bool = 
     if metric is None or metric.value is None:
         return [(" -", "muted")]
     bounds = display.interval(name, metric)
-    if tight and name.startswith("rating") and metric.low is not None:
+    if tight and display.is_elo(name) and metric.low is not None:
         bounds = f"{metric.low:.0f}–{metric.high:.0f}"
     elif tight:
         bounds = bounds.replace("%", "").replace(" to ", "–").replace("100.00", "100")

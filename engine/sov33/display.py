@@ -6,11 +6,14 @@ from sov33.records import Metric
 
 LOSSES = ("cut_off", "unanswered", "errors")
 """The counts that always stand beside a score."""
-_NOT_RATES = ("judge_score", "rating")
+
+
+def is_elo(name: str) -> bool:
+    return name.startswith("rating")
 
 
 def is_rate(name: str) -> bool:
-    return not name.startswith(_NOT_RATES)
+    return not (name.startswith("judge_score") or is_elo(name))
 
 
 def figure(name: str, value: float | None) -> str:

@@ -36,7 +36,7 @@ def bars(groups: Collection[tuple[str, Group]], primary: str, width: int) -> lis
     names = min(max((len(name) for name, _ in groups), default=0), max(width * 9 // 20, 8))
     # The Elo scale has no top, so a board's bars are of the range that it has.
     values = [it.value for _, group in groups for it in group.metrics.values() if it.value]
-    elo = primary.startswith("rating") and values
+    elo = display.is_elo(primary) and values
     floor, span = (min(values) - _ELO_MARGIN, max(values) - min(values)) if elo else (0, 0)
     drawn = []
     for name, group in groups:

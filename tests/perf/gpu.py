@@ -134,8 +134,7 @@ class Bench:
 
 def in_worker(timed):
     """Seconds from the first request to the last signature, without the command around them."""
-    configs = (json.loads(Path(run["run_dir"], "config.json").read_text()) for run in timed.runs)
-    return max(config["environment"]["timings"]["run_seconds"] for config in configs)
+    return max(config["environment"]["timings"]["run_seconds"] for config in timed.configs())
 
 
 def engine_args(config):

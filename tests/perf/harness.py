@@ -19,13 +19,15 @@ class Timed:
     """Seconds once the model is loaded, sealing included."""
     runs: list
 
+    def configs(self):
+        return (json.loads(Path(run["run_dir"], "config.json").read_text()) for run in self.runs)
+
     def config(self):
-        return json.loads(Path(self.runs[0]["run_dir"], "config.json").read_text())
+        return next(self.configs())
 
     @property
     def tokens(self):
-        configs = (json.loads(Path(run["run_dir"], "config.json").read_text()) for run in self.runs)
-        return sum(config["environment"]["usage"].get("output_tokens", 0) for config in configs)
+        return sum(it["environment"]["usage"].get("output_tokens", 0) for it in self.configs())
 
 
 def ours(*args, env=None):

@@ -11,6 +11,10 @@ Scored = tuple[str, float | None]
 """A row's id, such as `zh_CN/anatomy/17`, and its score."""
 
 
+def language_of(id: str) -> str:
+    return id.partition("/")[0]
+
+
 def accuracy(rows: Sequence[Scored]) -> Metric:
     """Every row weighs the same."""
     return _rate(by_question(rows))
@@ -18,7 +22,7 @@ def accuracy(rows: Sequence[Scored]) -> Metric:
 
 def macro_accuracy(rows: Sequence[Scored]) -> Metric:
     """Every language weighs the same."""
-    return _rate(by_question(rows, Counter(id.partition("/")[0] for id, _ in rows)))
+    return _rate(by_question(rows, Counter(language_of(id) for id, _ in rows)))
 
 
 def by_question(

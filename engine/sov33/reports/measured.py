@@ -96,7 +96,7 @@ def measure(
             row
             for run, codes in used
             for row in scores_of(run.run_id)
-            if row[0].partition("/")[0] in codes
+            if translations.language_of(row[0]) in codes
         ]
         accuracy, macro = translations.accuracy(rows), translations.macro_accuracy(rows)
     return Measured(
