@@ -87,14 +87,20 @@ def test_a_shared_prefix_is_computed_once(folder, engine):
         assert generate(fresh, requests[-1:]) == replies[-1:]
 
 
-@pytest.mark.parametrize("temperature", [0.0, 0.5])
-def test_guessing_saves_steps_and_changes_nothing(engine, monkeypatch, temperature):
-    request = TokenRequest(PROMPT, 150, temperature, allowed=(4, 5), logprobs=True)
-    rows = count_rows(engine)
-    guessed = generate(engine, [request])
-    assert len(rows) < 130
-    monkeypatch.setattr(Generation, "guess", lambda *_: 0)
-    assert generate(engine, [request]) == guessed
+@pytest.mark.parametrize(("temperature", "count"), [(0.0, 1), (0.5, 1), (0.0, 64)])
+def test_guessing_saves_steps_and_changes_nothing(folder, monkeypatch, temperature, count):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    requests = [
+        TokenRequest(prompt, 150, temperature, allowed=(4, 5), logprobs=True)
+        for prompt in random_prompts(*[20] * count)
+    ]
+    with opened(folder) as engine:
+        rows = count_rows(engine)
+        guessed = generate(engine, requests)
+        assert len(rows) < 130
+        assert max(rows) <= engine.schedule.rows
+        monkeypatch.setattr(Generation, "guess", lambda *_: 0)
+        assert generate(engine, requests) == guessed
 
 
 def test_a_small_cache_queues_work_and_refuses_what_can_never_fit(folder, engine, monkeypatch):

@@ -81,7 +81,7 @@ class RowCounts:
     def __init__(self, kernel: str, outputs: int, inputs: int, dtype: torch.dtype, bias: bool):
         self.row, weight = cancelling(outputs, inputs, dtype)
         self.product = _bind(kernel, weight, weight[:, 0] * 2**-16 if bias else None)
-        self.agrees = cache(self._agrees)
+        self.agrees, self.fit = cache(self._agrees), cache(self._fit)
         for self.reference in (16, 8, 4, 1):
             self.expected = self.product(self.row.repeat(self.reference, 1))[0]
             if self._agrees(self.reference):
@@ -90,7 +90,7 @@ class RowCounts:
     def _agrees(self, rows: int) -> bool:
         return bool((self.product(self.row.repeat(rows, 1)) == self.expected).all())
 
-    def fit(self, rows: int) -> int:
+    def _fit(self, rows: int) -> int:
         """How many rows the next call should have."""
         size = min(round_up(rows), 512)
         while not self.agrees(size):

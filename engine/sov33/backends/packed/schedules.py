@@ -12,10 +12,8 @@ OUTPUTS = 128
 """The most rows of logits in a step. Each is as wide as the vocabulary."""
 REACH = 2**18
 """The most positions that a step's reply tokens may see in all. Its plans grow with this."""
-WORTH_A_LANE = 12
-"""Fewer rows than this wait to join a running batch: every step reads all the weights."""
 GUESSING_ROWS = 32
-"""A smaller step is filled with guesses: reading the weights costs more than its rows do."""
+"""A smaller step guesses boldly: reading the weights costs more than its rows do."""
 WORTH_WAITING = 16
 """A sequence waits for another to compute this many positions that they have in common."""
 REMEMBERED = 32
@@ -59,6 +57,8 @@ class PackedSchedule:
         self.running: list[Sequence] = []
         self.finished: deque[Sequence] = deque()
         self.awaited: dict[Sequence, tuple[Sequence, int]] = {}
+        self.worth_a_lane = min(3 * lanes, 12)
+        """Fewer rows wait to join a running batch: each step costs a turn at the interpreter."""
 
     def take(self) -> list[Span]:
         """A fair share of the running sequences, then new ones while there is room."""
@@ -67,8 +67,8 @@ class PackedSchedule:
         others_busy = len(idle) < len(self.running)
         decoding = [each for each in idle if len(each.tokens) - each.computed == 1]
         reading = [each for each in idle if len(each.tokens) - each.computed > 1]
-        share = max(WORTH_A_LANE, -(-len(self.running) // self.lanes))
-        queue = deque(decoding[:share] if len(decoding) >= share + WORTH_A_LANE else decoding)
+        share = max(self.worth_a_lane, -(-len(self.running) // self.lanes))
+        queue = deque(decoding[:share] if len(decoding) >= share + self.worth_a_lane else decoding)
         queue += reading
         spans: list[Span] = []
         rows, outputs, reach = self.rows, OUTPUTS, REACH
@@ -85,10 +85,11 @@ class PackedSchedule:
             reach -= spans[-1].outputs * end
         used = self.rows - rows
         if reach > 0 and spans:
-            if others_busy and used < WORTH_A_LANE:
+            if others_busy and used < self.worth_a_lane:
                 return []
-            spare = (GUESSING_ROWS - used) // len(spans)
-            spans = [Span(each, start, end + each.guess(spare)) for each, start, end in spans]
+            cheap = max(0, GUESSING_ROWS - used) // len(spans)
+            most = min(max(cheap, 1), min(rows, outputs) // len(spans))
+            spans = [Span(it, start, end + it.guess(most, cheap > 0)) for it, start, end in spans]
         for span in spans:
             self.pages.extend(span.sequence, span.end)
         return spans

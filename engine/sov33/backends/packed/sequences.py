@@ -13,8 +13,8 @@ from torch import Tensor
 from sov33.backends.engine import Completion, Likelihood, TokenRequest, Watch
 from sov33.errors import ReplyImpossible
 
-ECHO = 3
-"""How many tokens must repeat earlier ones before the next are guessed."""
+ECHOES, FAINT_ECHOES = (8, 3), (2, 1)
+"""How many tokens must repeat earlier ones before the next are guessed. Longer is surer."""
 
 
 class Sequence:
@@ -28,7 +28,7 @@ class Sequence:
         self.busy = False
         self.future: Future[Any] = Future()
 
-    def guess(self, most: int) -> int:
+    def guess(self, most: int, bold: bool) -> int:
         """Append up to `most` tokens that are likely to come next. Returns how many."""
         return 0
 
@@ -82,7 +82,7 @@ class Generation(Sequence):
         self.reply = Completion([], [])
         self.streak = 0
 
-    def guess(self, most: int) -> int:
+    def guess(self, most: int, bold: bool) -> int:
         """Expect what followed the last few tokens when they last appeared.
 
         A guess gets the very logits that a later step would give it, so it changes only speed.
@@ -91,12 +91,13 @@ class Generation(Sequence):
         if most < 1 or not self.reply.tokens:
             return 0
         text = array("i", self.tokens).tobytes()
-        found = text.rfind(text[-4 * ECHO :], 0, -4)
-        if found < 0:
-            return 0
-        for position in range(found // 4 + ECHO, found // 4 + ECHO + most):
-            self.tokens.append(self.tokens[position])
-        return most
+        for echo in ECHOES + FAINT_ECHOES * bold:
+            if (found := text.rfind(text[-4 * echo :], 0, -4)) >= 0:
+                count, after = min(most, echo), found // 4 + echo
+                for position in range(after, after + count):
+                    self.tokens.append(self.tokens[position])
+                return count
+        return 0
 
     def read(self, logits: Tensor) -> None:
         known = len(self.prompt) + len(self.reply.tokens)
