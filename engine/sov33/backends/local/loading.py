@@ -3,7 +3,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
@@ -12,6 +11,7 @@ from msgspec.structs import replace
 from sov33.backends import files, folders
 from sov33.backends.base import Announce, Backend, Identity, ModelSpec
 from sov33.backends.engine import Engine, EngineSettings
+from sov33.backends.importing import import_engine
 from sov33.backends.local.locating import fetch, identify, tokenizer_folder
 from sov33.backends.local.probe import probe
 from sov33.errors import BadInput, Error
@@ -64,7 +64,7 @@ def _load(
             files.check_whole(folder)
         digests = pool.submit(identify, spec, base, adapter)
         # Only now, so that the weights are hashed during these slow imports too.
-        load = import_module(_ENGINES[spec.backend]).load
+        load = import_engine(_ENGINES[spec.backend]).load
         chat = open_chat(base, tokenizer_folder(base, adapter), spec)
         settings = _settings(spec, base, chat)
         if engine is None:

@@ -10,7 +10,7 @@ from torch.overrides import TorchFunctionMode
 from transformers.pytorch_utils import Conv1D
 
 from sov33.backends.packed.products import Cores, Linear, without_copy
-from sov33.backends.packed.shortcut import shorten
+from sov33.backends.packed.shortcut import MakeLinear, shorten
 
 VECTOR = 64
 """Torch computes what is left after whole vectors of this many by another formula."""
@@ -52,18 +52,20 @@ def rewire(
 ) -> Callable[[], AbstractContextManager[Any]]:
     """Replace the linear layers. Returns the context that each forward pass must run in."""
     linear = partial(Linear, kernel, cores)
-    shorten(model, linear)
-    regular = True
-    for module in model.modules():
-        if type(module) not in (nn.Linear, Conv1D):
-            matrices = any(weight.ndim > 1 for weight in module.parameters(recurse=False))
-            regular &= isinstance(module, nn.Embedding) or not matrices
-            continue
-        layer: Any = module
-        if layer.weight is None:  # It has been joined to others.
-            continue
-        weight: Tensor = layer.weight.data.T if type(layer) is Conv1D else layer.weight.data
-        layer.forward = linear(weight, layer.bias)
-        layer.weight = nn.Parameter(weight.new_empty(0), requires_grad=False)
-        regular &= len(weight) % VECTOR == 0
-    return nullcontext if regular else partial(Intercept, kernel, cores)
+    shorten(model, linear, cores.pool)
+    # Backwards, as the last matrix is the largest and the other cores should not wait for it.
+    regular = list(cores.pool.map(partial(_rewire, linear), list(model.modules())[::-1]))
+    return nullcontext if all(regular) else partial(Intercept, kernel, cores)
+
+
+def _rewire(linear: MakeLinear, layer: Any) -> bool:
+    """Returns whether the module can do without `Intercept`."""
+    if type(layer) not in (nn.Linear, Conv1D):
+        matrices = any(weight.ndim > 1 for weight in layer.parameters(recurse=False))
+        return isinstance(layer, nn.Embedding) or not matrices
+    if layer.weight is None:  # It has been joined to others.
+        return True
+    weight: Tensor = layer.weight.data.T if type(layer) is Conv1D else layer.weight.data
+    layer.forward = linear(weight, layer.bias)
+    layer.weight = nn.Parameter(weight.new_empty(0), requires_grad=False)
+    return len(weight) % VECTOR == 0

@@ -4,6 +4,7 @@ A small model's step is largely calls, and each one may hand the interpreter to 
 """
 
 from collections.abc import Callable
+from concurrent.futures import Executor
 from typing import Any
 
 import torch
@@ -18,11 +19,12 @@ MakeLinear = Callable[[Tensor, Tensor | None], Linear]
 Rotation = tuple[Tensor, Tensor]
 
 
-def shorten(model: nn.Module, linear: MakeLinear) -> None:
+def shorten(model: nn.Module, linear: MakeLinear, pool: Executor) -> None:
     names = [f"{family}DecoderLayer" for family in FAMILIES]
     layers = [module for module in model.modules() if type(module).__name__ in names]
-    for layer in layers:
-        layer.forward = Shortcut(layer, linear, last=layer is layers[-1])
+    shortcuts = pool.map(lambda layer: Shortcut(layer, linear, last=layer is layers[-1]), layers)
+    for layer, shortcut in zip(layers, shortcuts, strict=True):
+        layer.forward = shortcut
 
 
 def _norm(module: Any) -> Callable[[Tensor], Tensor]:
