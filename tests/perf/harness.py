@@ -44,13 +44,16 @@ def peer(python, engine, model, jobs, *extra):
     script = Path(__file__).with_name("lm_eval_peer.py")
     command = [python, "-P", script, engine, model, *groups, *extra]
     log = Path(os.environ["SOV33_HOME"], "logs", "lm-eval.log")
+    started = time.monotonic()
     with log.open("a") as file:
         done = subprocess.run(
             list(map(str, command)), stdout=subprocess.PIPE, stderr=file, text=True
         )
     if done.returncode:
         sys.exit(f"lm-eval failed:\n{log.read_text()[-3000:]}")
-    return json.loads(next(line for line in done.stdout.splitlines() if line.startswith('{"load"')))
+    jobs = json.loads(done.stdout.splitlines()[-1])
+    # Like ours, its whole time is that of its process.
+    return {"load": time.monotonic() - started - sum(jobs), "jobs": jobs}
 
 
 def compare(work, timed, name, load, seconds):

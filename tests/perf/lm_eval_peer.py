@@ -5,8 +5,6 @@ import json
 import time
 from pathlib import Path
 
-STARTED = time.monotonic()
-
 
 def read(folder):
     generation = json.loads((folder / "config.json").read_text())["experiment"]["generation"]
@@ -70,7 +68,7 @@ def main():
     import lm_eval
 
     model = load(args.engine, args.model, args.batch_size)
-    times = {"load": time.monotonic() - STARTED, "jobs": []}
+    times = []
     for job in args.jobs:
         started = time.monotonic()
         lm_eval.simple_evaluate(
@@ -80,7 +78,7 @@ def main():
             apply_chat_template=True,
             bootstrap_iters=0,
         )
-        times["jobs"].append(time.monotonic() - started)
+        times.append(time.monotonic() - started)
     print(json.dumps(times), flush=True)
 
 
