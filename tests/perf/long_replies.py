@@ -3,7 +3,6 @@
 Usage: python -m tests.perf.long_replies DATA_FOLDER [ROWS]
 """
 
-import multiprocessing
 import os
 import random
 import resource
@@ -18,7 +17,7 @@ import msgspec
 import sov33
 from sov33.backends.base import Reply
 from sov33.backends.endpoint.backend import EndpointBackend
-from tests.perf.wide import CELL, THOUGHT, newest, timed
+from tests.perf.wide import CELL, THOUGHT, apart, newest, timed
 from tests.scripted_server import ScriptedServer
 
 TOKENS = msgspec.json.encode(random.Random(0).choices(range(150_000), k=32_000))
@@ -61,12 +60,7 @@ def main(data, rows="2000"):
         with tempfile.TemporaryDirectory() as folder:
             os.environ["SOV33_HOME"] = str(Path(folder, "home"))
             timed(folder, "ls")  # Makes the store.
-            process = multiprocessing.get_context("fork").Process(
-                target=measure, args=[name, bench], kwargs=options | {"data": data}
-            )
-            process.start()
-            process.join()
-            assert process.exitcode == 0
+            apart(measure, name, bench, data=data, **options)
             for command in ("verify", newest()), ("rescore", newest(), "--foreground"):
                 print(f"  {command[0]:<38}" + CELL.format(*timed(folder, *command)), flush=True)
 
