@@ -26,8 +26,7 @@ class LocalBackend:
         return self.chat.thinking(wanted)
 
     async def generate(self, request: Request, progress: Progress) -> Reply:
-        text = self.chat.render(request.messages, request.thinking)
-        prompt, opened = await self._encoder.encode(text), opens_thinking(text)
+        prompt, opened = await self.prompt(request)
         stopper = Stopper(request.stop, self.chat.decode, opened)
 
         def watch(tokens: Sequence[int]) -> bool:
@@ -41,6 +40,11 @@ class LocalBackend:
         tokens = (await self.engine.generate(asked, watch)).tokens
         stopper.stops(tokens)
         return self.read(tokens[: stopper.length], request.stop, opened)
+
+    async def prompt(self, request: Request) -> tuple[list[int], bool]:
+        """Its tokens, and whether it opens the thinking for the model."""
+        text = self.chat.render(request.messages, request.thinking)
+        return await self._encoder.encode(text), opens_thinking(text)
 
     def read(self, tokens: list[int], stops: Sequence[str], opened: bool) -> Reply:
         """The reply that these tokens make."""
@@ -56,13 +60,20 @@ class LocalBackend:
         if choice.by_likelihood:
             totals = await self.option_scores(request, choice)
             return Reply(likeliest.letters(totals, choice), None, "stop", None)
-        asked = self._offer(await self._encoder.encode(self._choice_text(request)), choice)
+        return await self.pick(await self.offer(request, choice), choice)
+
+    async def offer(self, request: Request, choice: Choice) -> TokenRequest:
+        """A request for one token, which must be one of the letters."""
+        text = self.chat.render(request.messages, request.thinking)
+        bare = self.chat.template is None and not text.endswith("Answer:")
+        prompt = await self._encoder.encode(f"{text}\nAnswer:" if bare else text)
+        self.room(prompt)
+        return TokenRequest(prompt, 1, allowed=tuple(map(self.chat.letter_token, choice.letters)))
+
+    async def pick(self, asked: TokenRequest, choice: Choice) -> Reply:
         tokens = (await self.engine.generate(asked, lambda _: False)).tokens
         letter = dict(zip(asked.allowed or (), choice.letters, strict=True))[tokens[0]]
         return Reply(letter, None, "stop", tokens, {"output_tokens": 1})
-
-    def choice_request(self, request: Request, choice: Choice) -> TokenRequest:
-        return self._offer(self.chat.encode(self._choice_text(request)), choice)
 
     def room(self, prompt: Sequence[int]) -> int:
         """A question is never cut; the reply gets what is left. One place is kept for an audit."""
@@ -83,12 +94,3 @@ class LocalBackend:
             [partial(self.engine.score, prompt, w[len(prompt) :]) for w in wholes]
         )
         return [sum(likelihood.given) for likelihood in scored]
-
-    def _choice_text(self, request: Request) -> str:
-        text = self.chat.render(request.messages, request.thinking)
-        bare = self.chat.template is None and not text.endswith("Answer:")
-        return f"{text}\nAnswer:" if bare else text
-
-    def _offer(self, prompt: list[int], choice: Choice) -> TokenRequest:
-        self.room(prompt)
-        return TokenRequest(prompt, 1, allowed=tuple(map(self.chat.letter_token, choice.letters)))

@@ -10,7 +10,6 @@ from sov33.backends.base import Request
 from sov33.backends.local.backend import LocalBackend
 from sov33.backends.local.stops import Stopper
 from sov33.benchmarks.base import Choice
-from sov33.benchmarks.thinking import opens_thinking
 from sov33.errors import ReplyImpossible
 from sov33.records import Turn
 from sov33.runs.checks.evidence import Examined
@@ -31,8 +30,7 @@ async def examine(
 
 async def _written(backend: LocalBackend, request: Request, turn: Turn) -> Examined:
     chat, tokens = backend.chat, turn.tokens
-    text = chat.render(request.messages, request.thinking)
-    prompt, opened = chat.encode(text), opens_thinking(text)
+    prompt, opened = await backend.prompt(request)
     budget = min(request.max_tokens, backend.room(prompt))
     if _missing(turn):
         return Examined(skipped="missing")
@@ -57,13 +55,13 @@ async def _written(backend: LocalBackend, request: Request, turn: Turn) -> Exami
 async def _chosen(
     backend: LocalBackend, request: Request, choice: Choice, turn: Turn, exact: bool
 ) -> Examined:
-    asked = backend.choice_request(request, choice)
+    asked = await backend.offer(request, choice)
     if _missing(turn):
         return Examined(skipped="missing")
     claimed = dict(zip(choice.letters, asked.allowed or (), strict=True)).get(turn.text or "")
     if claimed is None or (turn.tokens, turn.thinking, turn.finish) != ([claimed], None, "stop"):
         return Examined(fault="it is not one offered letter and its token")
-    reply = await backend.choose(request, choice)
+    reply = await backend.pick(asked, choice)
     if reply.text == turn.text:
         return Examined([0.0])
     if exact:  # Even a tie has one winner.
