@@ -96,6 +96,17 @@ def test_voting_at_the_command_line(runs):
     assert arena.status().votes == {"imported": 0, "local": 3}
 
 
+def test_models_whose_replies_were_made_elsewhere_keep_their_own_votes(tmp_path):
+    for model, style in STYLES.items():
+        replies = tmp_path / "replies.jsonl"
+        replies.write_text(f'{{"index": 0, "response": "It is {style}"}}')
+        cli("score", "starter", replies, "--model", model, "--foreground")
+    booth = arena.Booth()
+    while ballot := booth.ballot():
+        booth.cast(ballot, "tie")
+    assert {model: it.votes for model, it in board().items()} == dict.fromkeys(STYLES, 2)
+
+
 def test_voting_needs_runs():
     with pytest.raises(BadInput, match="two models' finished runs"):
         arena.Booth().ballot()

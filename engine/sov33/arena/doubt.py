@@ -3,17 +3,21 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sov33.arena.fit import gap_variance
+from sov33.arena.fit import Array, gap_variance
 from sov33.arena.selection import Query, Selection
 from sov33.arena.tallies import Tally
 from sov33.store.db import Db, transaction
 
+Indices = NDArray[np.intp]
 
-def doubts(db: Db, pairs: Sequence[tuple[str | None, str | None]]) -> list[float]:
+
+def doubts(db: Db, names: Sequence[str | None], pairs: tuple[Indices, Indices]) -> Array:
     """The variance of each gap, times that of a vote on it. Null is a model without votes.
 
-    Each model starts with a prior worth one tie, so this works before anyone can be rated.
+    `pairs` index `names`. Each model starts with a prior worth one tie, so this works before
+    anyone can be rated.
     """
     with transaction(db, write=False):
         selection = Selection(db, Query(pool="local"))
@@ -29,7 +33,9 @@ def doubts(db: Db, pairs: Sequence[tuple[str | None, str | None]]) -> list[float
     share = (wins + 1) / (played + 2)
     information = played * share * share.T
     covariance = np.linalg.inv(np.diag(information.sum(axis=1) + 0.25) - information)
-    a = [place.get(one or "", n - 2) for one, _ in pairs]
-    b = [place.get(other or "", n - 1) for _, other in pairs]
-    found: list[float] = (gap_variance(covariance, a, b) * share[a, b] * share[b, a]).tolist()
+    a, b = (
+        np.array([place.get(name or "", spare) for name in names])[side]
+        for side, spare in zip(pairs, (n - 2, n - 1), strict=True)
+    )
+    found: Array = gap_variance(covariance, a, b) * share[a, b] * share[b, a]
     return found

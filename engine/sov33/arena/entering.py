@@ -52,14 +52,14 @@ def commitment(entry: Entry) -> str:
 
 def _identify(model: str, options: Options) -> tuple[str, str]:
     from sov33 import settings
-    from sov33.arena.replies import stored_runs
+    from sov33.arena.replies import Shelf
     from sov33.backends import family
     from sov33.backends.local.locating import fetch, identify
 
     model, options = settings.load().resolve(model, options)
     served = identity_of(ModelId(served_name=model))
     with opened() as db:
-        was_served = not Path(model).is_dir() and served in {it.identity for it in stored_runs(db)}
+        was_served = not Path(model).is_dir() and served in {it.identity for it in Shelf().runs(db)}
     if was_served or options.base_url or options.backend in ("endpoint", "typesafe"):
         return model, served
     spec = family(options.backend).choose_model(model, options)

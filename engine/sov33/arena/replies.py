@@ -20,25 +20,33 @@ class StoredRun(Struct, frozen=True):
     model: str
     identity: str
     bench: str
-    protocol: str
 
 
-def stored_runs(db: Db) -> list[StoredRun]:
-    """Sealed runs in which a model wrote its replies, newest first."""
-    found = []
-    for run in runs.select(db, "runs.state = 'sealed'"):
-        if (config := runs.config(db, run.id)) is None:
-            continue
-        generation = config.experiment.generation
-        if generation.protocol not in _NO_REPLIES:
-            identity = identity_of(generation.model)
-            found.append(StoredRun(run.id, run.model, identity, run.bench, generation.protocol))
-    return found
+class Shelf:
+    """Sealed runs in which a model wrote its replies. Each is read once, as it cannot change."""
+
+    def __init__(self) -> None:
+        self._read: dict[str, StoredRun | None] = {}
+
+    def runs(self, db: Db) -> list[StoredRun]:
+        known = self._read
+        self._read = {
+            run_id: known[run_id] if run_id in known else _stored(db, run_id)
+            for run_id in runs.sealed(db)
+        }
+        return list(filter(None, self._read.values()))
 
 
-def answered(db: Db, run: StoredRun) -> dict[str, int]:
-    """Row numbers by item."""
-    return {mark.id: mark.i for mark in rows.marks(db, run.id) if mark.outcome != "failed"}
+def _stored(db: Db, run_id: str) -> StoredRun | None:
+    if (config := runs.config(db, run_id)) is None:
+        return None
+    generation, name = config.experiment.generation, config.environment.model
+    if generation.protocol in _NO_REPLIES:
+        return None
+    # Replies that were made elsewhere are told apart only by the name that they came with.
+    model = generation.model
+    identity = identity_of(model) if model.weights or model.served_name else f"imported:{name}"
+    return StoredRun(run_id, name, identity, generation.bench)
 
 
 def row(db: Db, run: StoredRun, i: int) -> Row:

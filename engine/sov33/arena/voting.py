@@ -1,28 +1,28 @@
 """Blind voting on the replies in stored runs."""
 
 import getpass
-import random
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import combinations
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import Literal, TypeVar
 
 import numpy as np
 from msgspec import Struct
 
 from sov33 import benchmarks
 from sov33.arena import catalog, replies, times
-from sov33.arena.doubt import doubts
+from sov33.arena.doubt import Indices, doubts
 from sov33.arena.replies import StoredRun
 from sov33.errors import BadInput
 from sov33.records import Row
-from sov33.store import entrants, votes
+from sov33.store import entrants, rows, votes
 from sov33.store.db import Db, opened, transaction
 from sov33.store.entrants import Cast
 from sov33.store.votes import Topic
 from sov33.text import well_formed
 
+T = TypeVar("T")
 Choice = Literal["a", "b", "tie", "both_bad"]
 _HALVES: dict[Choice, int] = {"a": 2, "b": 0, "tie": 1, "both_bad": 1}
 
@@ -55,7 +55,8 @@ class Booth:
     ) -> None:
         self._voter = well_formed(voter or getpass.getuser())
         self._bench = bench and benchmarks.find(bench).name
-        self._random = random.Random(seed)
+        self._random = np.random.default_rng(seed)
+        self._shelf = replies.Shelf()
         self._dealt = 0
         self._open: dict[int, _Secret] = {}
         self._passed: dict[tuple[str, ...], set[str]] = defaultdict(set)
@@ -85,30 +86,32 @@ class Booth:
 
     def _pairs(self, db: Db) -> Iterator[tuple[StoredRun, StoredRun]]:
         """In a random order that favours the pairs of models that are least certain."""
-        found = [it for it in replies.stored_runs(db) if self._bench in (None, it.bench)]
-        pairs = defaultdict(list)
-        for one, other in combinations(sorted(found, key=lambda it: it.identity), 2):
-            if one.identity != other.identity and one.bench == other.bench:
-                pairs[one.identity, other.identity].append((one, other))
-        if not pairs:
+        by_model: dict[str, list[StoredRun]] = defaultdict(list)
+        for run in self._shelf.runs(db):
+            if self._bench in (None, run.bench):
+                by_model[run.identity].append(run)
+        models = sorted(by_model)
+        a, b = _sharing_a_benchmark([by_model[model] for model in models])
+        if not len(a):
             raise BadInput(
                 "Voting needs two models' finished runs of one benchmark.",
                 "Run two, for example: sov33 run MODEL starter.",
             )
-        known = _pool_names(db)
-        weights = doubts(db, [(known.get(a), known.get(b)) for a, b in pairs])
+        weights = doubts(db, list(map(_pool_names(db).get, models)), (a, b))
         # The first of exponential clocks to ring is a draw in proportion to their rates.
-        clocks = {key: self._random.expovariate(it) for key, it in zip(pairs, weights, strict=True)}
-        for key in sorted(pairs, key=clocks.__getitem__):
-            yield from self._random.sample(pairs[key], len(pairs[key]))
+        for at in self._random.exponential(1 / weights).argsort():
+            both = product(by_model[models[a[at]]], by_model[models[b[at]]])
+            yield from self._shuffled([pair for pair in both if pair[0].bench == pair[1].bench])
+
+    def _shuffled(self, things: Sequence[T]) -> Iterator[T]:
+        return (things[at] for at in self._random.permutation(len(things)))
 
     def _deal(self, db: Db, pair: tuple[StoredRun, StoredRun]) -> Ballot | None:
         key = (pair[0].bench, pair[0].identity, pair[1].identity)
-        one, other = self._random.sample(pair, 2)
-        ours, theirs = replies.answered(db, one), replies.answered(db, other)
+        one, other = self._shuffled(pair)
+        ours, theirs = rows.answered(db, one.id), rows.answered(db, other.id)
         used = self._passed[key] | entrants.judged(db, self._voter, *key)
-        items = sorted(ours.keys() & theirs.keys() - used)
-        for item in self._random.sample(items, len(items)):
+        for item in self._shuffled([it for it in ours if it in theirs and it not in used]):
             a, b = replies.row(db, one, ours[item]), replies.row(db, other, theirs[item])
             if turns := _exchanges(a, b, (one.model, other.model)):
                 self._passed[key].add(item)
@@ -116,6 +119,19 @@ class Booth:
                 self._open[self._dealt] = _Secret((one, other), item, _topic(one.bench, a))
                 return Ballot(self._dealt, one.bench, turns)
         return None
+
+
+def _sharing_a_benchmark(models: list[list[StoredRun]]) -> tuple[Indices, Indices]:
+    """Each such pair of models once. A thousand checkpoints make half a million."""
+    takers = defaultdict(set)
+    for at, own in enumerate(models):
+        for run in own:
+            takers[run.bench].add(at)
+    shared = np.zeros((len(models), len(models)), bool)
+    for group in map(list, takers.values()):
+        shared[np.ix_(group, group)] = True
+    a, b = np.triu(shared, 1).nonzero()
+    return a, b
 
 
 def _exchanges(a: Row, b: Row, models: tuple[str, str]) -> list[Exchange]:

@@ -93,6 +93,12 @@ def marks(db: Db, run_id: str, after: int = 0) -> list[Mark]:
     return [Mark(*fields) for fields in db.execute(query, (run_id, after))]
 
 
+def answered(db: Db, run_id: str) -> dict[str, int]:
+    """The numbers of the rows that did not fail, by item."""
+    query = "SELECT id, i FROM rows WHERE run_id = ? AND outcome != 'failed' ORDER BY seq"
+    return dict(db.execute(query, (run_id,)))
+
+
 def lines(db: Db, run_id: str, start: int = -(2**63), count: int = -1) -> Iterator[bytes]:
     query = "SELECT CAST(line AS BLOB) FROM rows WHERE run_id = ? AND i >= ? ORDER BY i LIMIT ?"
     return (line for (line,) in db.execute(query, (run_id, start, count)))

@@ -98,6 +98,12 @@ def find(db: Db, prefix: str) -> Run:
     return found[0]
 
 
+def sealed(db: Db) -> list[str]:
+    """Their ids, newest first."""
+    query = "SELECT id FROM runs WHERE state = 'sealed' ORDER BY created DESC, rowid"
+    return [run_id for (run_id,) in db.execute(query)]
+
+
 def unfinished(db: Db, command: str) -> list[Run]:
     return select(db, "command = ? AND runs.state NOT IN ('sealed', 'cancelled')", command)
 
