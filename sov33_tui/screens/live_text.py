@@ -85,7 +85,10 @@ def details(run: OpenRun, width: int) -> list[Line]:
         judge, timings = config.experiment.grading.judge, environment.timings.items()
         facts += [
             ("protocol", f"{generation.protocol}, split {generation.split}"),
-            ("repeats", f"{environment.repeatability.get('generation', '')} ({stack})"),
+            (
+                "repeats",
+                environment.repeatability.get("generation", "") + f" ({stack})" * bool(stack),
+            ),
             ("decoding", f"{generation.decoding.max_tokens:,} tokens, seed {generation.seed}"),
             ("judge", judge.name if judge else ""),
             ("time", ", ".join(f"{k.split('_')[0]} {display.duration(v)}" for k, v in timings)),
