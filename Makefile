@@ -39,6 +39,7 @@ bench: .venv/.dev .venv-peers/.installed .venv-arena/.installed
 	$(BIN)/python -m tests.perf.ordering $(DATA)
 	$(BIN)/python -m tests.perf.verify
 	$(BIN)/python -m tests.perf.console
+	$(BIN)/python -m tests.perf.screens $(DATA)
 	$(BIN)/python -m tests.perf.releases
 	$(BIN)/python -m tests.perf.arena --arena-rank .venv-arena/bin/python
 

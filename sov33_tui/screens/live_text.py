@@ -82,13 +82,11 @@ def details(run: OpenRun, width: int) -> list[Line]:
         generation, environment = config.experiment.generation, config.environment
         named = (environment.stack.get(name) for name in ("backend", "device", "dtype"))
         stack = ", ".join(str(part) for part in named if part)
+        repeats = environment.repeatability.get("generation", "")
         judge, timings = config.experiment.grading.judge, environment.timings.items()
         facts += [
             ("protocol", f"{generation.protocol}, split {generation.split}"),
-            (
-                "repeats",
-                environment.repeatability.get("generation", "") + f" ({stack})" * bool(stack),
-            ),
+            ("repeats", f"{repeats} ({stack})" if stack else repeats),
             ("decoding", f"{generation.decoding.max_tokens:,} tokens, seed {generation.seed}"),
             ("judge", judge.name if judge else ""),
             ("time", ", ".join(f"{k.split('_')[0]} {display.duration(v)}" for k, v in timings)),

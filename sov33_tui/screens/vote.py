@@ -53,7 +53,7 @@ class VoteScreen(Page):
         return ["Vote", *([self._ballot.bench] if self._ballot else [])]
 
     def corner(self) -> Line:
-        return [(f"{self._cast:,} cast", "muted")]
+        return [("dealing…", "accent") if self._dealing else (f"{self._cast:,} cast", "muted")]
 
     def on_mount(self) -> None:
         self._deal(None)
