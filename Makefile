@@ -29,11 +29,12 @@ test-full: lint .venv-vllm/.installed .venv-peers/.installed
 DATA ?= $(abspath ../shared/data)
 PEER := .venv-peers/bin/python
 bench: export SOV33_HOME := $(CURDIR)/.bench
-bench: .venv/.dev .venv-peers/.installed .venv-arena/.installed
+bench: .venv/.dev .venv-vllm/.installed .venv-peers/.installed .venv-arena/.installed
 	rm -rf .bench && $(BIN)/sov33 ls
 	$(BIN)/python -m tests.perf.cpu $(DATA) $(PEER)
 	$(BIN)/python -m tests.perf.endpoint $(DATA) $(PEER)
 	$(BIN)/python -m tests.perf.worker $(DATA)
+	$(BIN)/python -m tests.perf.host $(DATA)
 	$(BIN)/python -m tests.perf.wide $(DATA)
 	$(BIN)/python -m tests.perf.long_replies $(DATA)
 	$(BIN)/python -m tests.perf.ordering $(DATA)

@@ -30,9 +30,9 @@ class Timed:
         return sum(it["environment"]["usage"].get("output_tokens", 0) for it in self.configs())
 
 
-def ours(*args, env=None):
+def ours(*args, **options):
     started = time.monotonic()
-    runs = results("run", *args, env=env)
+    runs = results("run", *args, **options)
     timed = Timed(time.monotonic() - started, 0, runs)
     timed.working = timed.whole - timed.config()["environment"]["timings"]["load_seconds"]
     return timed
