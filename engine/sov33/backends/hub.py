@@ -23,6 +23,7 @@ from sov33.backends.files import WEIGHT_NAMES, weight_names
 from sov33.errors import BadInput, Error
 
 SMALL_FILES = ["*.json", "*.txt", "*.model", "*.tiktoken", "*.jinja"]
+_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 def pin(repo: str, revision: str | None) -> Path:
@@ -111,7 +112,7 @@ def _explained(repo: str) -> Iterator[None]:
                 f"There is no folder, alias or public Hub model called {repo!r}.",
                 "Check the name. For a private model, run `hf auth login` or set HF_TOKEN.",
             ) from error
-        if isinstance(error, OSError) and (error.filename or error.errno == errno.ENOSPC):
+        if isinstance(error, OSError) and (error.filename or error.errno in _FULL):
             raise Error(
                 f"Cannot save {repo}: {error.strerror}.", "Free space, or set HF_HOME."
             ) from error

@@ -12,7 +12,7 @@ from sov33.receipts.format import pretty
 from sov33.records import Item, Origin
 from sov33.sources.catalog import Dataset
 from sov33.sources.normalize import Rows
-from sov33.writing import replace_file
+from sov33.writing import replace_file, replacing
 
 SCHEMA = "sov33.source/v1"
 """Raise the version whenever items come out differently: older copies are then made again."""
@@ -53,7 +53,12 @@ def write(
     languages: list[str],
     files: dict[str, str],
 ) -> Source:
-    data = b"".join(canon(item) + b"\n" for item in rows.items)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    whole = hashlib.sha256()
+    with replacing(path, private=dataset.withheld) as file:
+        for item in rows.items:
+            file.write(line := canon(item) + b"\n")
+            whole.update(line)
     kept, dropped = len(rows.items), sum(rows.excluded.values())
     source = Source(
         schema=SCHEMA,
@@ -65,13 +70,11 @@ def write(
         split=split,
         source_split=origin.source_split,
         license=origin.license,
-        normalized_sha256=sha256(data),
+        normalized_sha256=whole.hexdigest(),
         counts={"source": kept + dropped, "included": kept, "excluded": dropped},
         excluded=rows.excluded,
         files=files,
     )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    replace_file(path, data, private=dataset.withheld)
     replace_file(source_path(path), pretty(source))
     return source
 
