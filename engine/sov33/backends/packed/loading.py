@@ -22,7 +22,7 @@ from sov33.errors import OutOfMemory
 
 ARITHMETIC = 2
 """Raise this with any change in this package that can change a bit of output."""
-CPU_ROWS = 256
+CPU_ROWS = 512
 MOST_LANES = 8
 """More would only queue for the interpreter. Further cores share the lanes' products."""
 
