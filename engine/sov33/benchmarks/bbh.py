@@ -19,7 +19,7 @@ class Bbh(ExactMatch):
     title = "BIG-Bench Hard"
     protocols = ("sov33", "official")
     primary = "macro_accuracy"
-    scorer = 2
+    scorer = 3
 
     def prompts(self, protocol: str) -> dict[str, str]:
         if protocol == "official":

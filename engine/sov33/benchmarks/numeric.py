@@ -12,7 +12,7 @@ from sov33.records import Generation, Item, Message, Question, Turn
 
 
 class Numeric(ExactMatch):
-    scorer = 2
+    scorer = 3
     template: ClassVar[str]
 
     def prompts(self, protocol: str) -> dict[str, str]:

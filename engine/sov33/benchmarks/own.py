@@ -65,7 +65,7 @@ class _Ruled(Own, ExactMatch):
 
 
 class _Number(_Ruled):
-    scorer = 2
+    scorer = 3
 
     def read(self, question: Question, turn: Turn, protocol: str) -> Reading | None:
         reader = NumberReader("\n".join(sorted(question["cells"].values())))

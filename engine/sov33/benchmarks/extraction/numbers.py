@@ -13,6 +13,7 @@ from sov33.benchmarks.extraction.quantities import (
     EQUALS,
     LIST_ITEM,
     Number,
+    in_one_unit,
     in_sentence,
     in_unit_asked,
     standing_alone,
@@ -102,7 +103,10 @@ class NumberReader(Reader):
                     return in_sentence(text, begin, stop, "last sentence", self._asked) or reading
         near = sentences(text, max(0, start - _NEAR), end + _NEAR)
         begin, stop = next((span for span in near if span[1] >= end), reading.span)
-        fit = in_unit_asked(text, begin, stop, start, self._asked)
+        if text.endswith("i.e. ", 0, begin):  # That ended no sentence.
+            begin = max(0, start - _NEAR)
+        fit = in_one_unit(text, begin, stop, start, self._asked)
+        fit = fit or in_unit_asked(text, begin, stop, start, self._asked)
         return reading_of(fit, reading.rule) if fit else reading
 
     def _announced(self, text: str, start: int, closing: tuple[int, int]) -> Reading | None:

@@ -46,6 +46,10 @@ _RESTATED = re.compile(
     rf"({_UNIT.pattern}?)\**(?:,? (?:or|worth|which is|that is,?|i\.e\.,?) |(?<=ly) and | \()"
     r"(?:about )?[*$\\]{0,3}"
 )
+_IN_TWO_UNITS = re.compile(
+    r"\b\d+ (hour|minute|day|year|foot|feet|pound)s?,? (?:and )?\d+"
+    r"(?= (?:minute|second|hour|month|inch|ounce))"
+)
 _DOLLARS = re.compile(r"\$$")
 _QUALIFIER = re.compile(r"(?:st|nd|rd|th)\b|-[a-z]{3}| (?:more|less|fewer) than")
 
@@ -65,6 +69,18 @@ def in_unit_asked(text: str, start: int, end: int, at: int, asked: Asked) -> Num
             fit = one if fits[0] else other
             if all(units) and fits[0] != fits[1] and value_of(fit) not in asked.given:
                 return fit
+    return None
+
+
+def in_one_unit(text: str, start: int, end: int, at: int, asked: Asked) -> Number | None:
+    """In "90 minutes, or 1 hour and 30 minutes", neither part of the second way is the amount."""
+    for parts in _IN_TWO_UNITS.finditer(text, start, end):
+        wanted = at == parts.start() and parts[1] in asked.words
+        if parts.start() <= at < parts.end() and not wanted:
+            for number in NUMBER.finditer(text, start, end):
+                before = _RESTATED.fullmatch(text, number.end(), parts.start())
+                if before or _RESTATED.fullmatch(text, parts.end(), number.start()):
+                    return number
     return None
 
 
