@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import IO, Any
 
 
@@ -32,7 +33,7 @@ class Errand:
     def seconds(self) -> float:
         return time.monotonic() - self._started
 
-    @property
+    @cached_property
     def results(self) -> list[dict[str, Any]]:
         """The lines of JSON that it has printed."""
         found = []
@@ -70,6 +71,7 @@ class Errand:
                     if seen != (seen := (_size(out), _size(err), self.exit_code)):
                         said = _tail(err, 2**14).decode(errors="replace")
                         self.printed = _tail(out, 2**26)
+                        vars(self).pop("results", None)
                         self.notes = [line for line in said.splitlines() if line.strip()]
                         on_news()
             finally:
