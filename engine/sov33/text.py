@@ -19,3 +19,8 @@ def well_formed(text: str) -> str:
 def printable(text: str) -> str:
     """Keep line breaks and tabs, and let nothing else steer a terminal."""
     return well_formed(text).replace("\r\n", "\n").translate(_VISIBLE)
+
+
+def first_line(message: object) -> str:
+    """As much of a library's error as belongs in one of ours."""
+    return str(message).strip().partition("\n")[0][:300]

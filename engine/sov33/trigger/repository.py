@@ -9,6 +9,7 @@ from pathlib import Path
 from sov33 import home
 from sov33.errors import BadInput, Error
 from sov33.paths import expanded
+from sov33.text import first_line
 
 # A hook is given these, and they would aim every later git command at the pushed repository.
 _AIMING = (
@@ -26,7 +27,7 @@ def git(folder: Path, *args: str) -> str:
     except FileNotFoundError:
         raise Error("A trigger needs git.", "Install it.") from None
     if done.returncode:
-        cause = done.stderr.decode(errors="replace").strip().split("\n")[0].rstrip(".")
+        cause = first_line(done.stderr.decode(errors="replace")).rstrip(".")
         raise Error(f"`git {args[0]}` failed: {without_login(cause)}.")
     return os.fsdecode(done.stdout).removesuffix("\n")
 

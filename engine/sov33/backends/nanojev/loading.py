@@ -12,6 +12,7 @@ from sov33.backends.nanojev import checkpoint
 from sov33.errors import BadInput, Error
 from sov33.records import ModelId
 from sov33.tasks import in_thread
+from sov33.text import first_line
 
 if TYPE_CHECKING:
     from sov33.backends.nanojev.scorer import Scorer
@@ -81,7 +82,7 @@ def _build(folder: Path, spec: ModelSpec) -> "Scorer":
             raise BadInput(
                 f"{spec.name} needs code from its own files, which this backend never runs."
             ) from error
-        raise BadInput(f"Cannot read {spec.name}: {str(error).splitlines()[0]}") from error
+        raise BadInput(f"Cannot read {spec.name}: {first_line(error)}") from error
     if tokenizer.eos_token_id is None or len(tokenizer) > backbone_config(folder).vocab_size:
         raise BadInput(f"The tokenizer of {spec.name} has no end token, or is another model's.")
     context = min(settings.max_length, spec.context or settings.max_length)

@@ -18,6 +18,7 @@ from transformers import (
 from sov33.backends.engine import EngineSettings
 from sov33.backends.packed import machine
 from sov33.errors import BadInput, Error, OutOfMemory
+from sov33.text import first_line
 
 # A training run may have left these in the configuration.
 _PLAIN = {"return_dict": True, "output_router_logits": False, "output_hidden_states": False}
@@ -31,7 +32,7 @@ def read_model(settings: EngineSettings) -> Any:
     except Exception as error:  # Each library that it relies on has classes of its own.
         if isinstance(machine.explained(error), Error):
             raise
-        cause = str(error).split("\n")[0][:300]
+        cause = first_line(error)
         raise BadInput(f"Cannot load the model in {settings.folder}: {cause}") from error
     # transformers fills these two kinds with random numbers.
     if missing := sorted(found["missing_keys"]):

@@ -3,6 +3,7 @@
 import re
 
 from sov33.errors import Error, OutOfMemory
+from sov33.text import first_line
 
 MAKE_ROOM = "Stop what else uses the GPU, split the model with --tp, or choose a smaller one."
 
@@ -44,5 +45,5 @@ def in_a_run(causes: str) -> Error:
 
 
 def _quoting(kind: type[Error], what: str, causes: str) -> Error:
-    brief = causes.strip().partition("\n")[0][:300].rstrip(".")
+    brief = first_line(causes).rstrip(".")
     return kind(f"{what}: {brief}.", "The worker's log has more: `sov33 show RUN --log`.")
