@@ -19,8 +19,7 @@ def titles(module, shared):
 
 
 def test_every_command_is_timed(shared, smol):
-    # The Arena has a benchmark of its own.
-    assert set(main.list_commands(None)) - titles("wide", shared) == {"arena"}
+    assert set(main.list_commands(None)) <= titles("wide", shared)
 
 
 def test_the_tour_reaches_its_last_screen(shared):

@@ -23,7 +23,7 @@ from tests.conftest import SMOL
 from tests.perf.endpoint import start_server
 
 ALL = ("30", "20000", "197000", "long", "stored")
-GROUPS = ("reading", "moving", "preparing", "steering", "trusting", "pushing", "rechecking")
+GROUPS = "reading,moving,preparing,steering,trusting,pushing,rating,rechecking"
 HERE = "--foreground"
 CELL = "{:>8.2f} s{:>6.0f} MB"
 GATES = ("gate", "trigger")
@@ -51,6 +51,7 @@ def timed(folder, *args, instant=False):
         started = time.monotonic()
         process = subprocess.Popen(
             [*line, *map(str, args)],
+            stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
             cwd=folder,
@@ -84,10 +85,19 @@ def write_inputs(data, folder, count, reply):
     (folder / "sov33.toml").write_text(SETTINGS)
 
 
-def fill_store(folder):
+def fill_store(folder, count=STORED_RUNS):
     replies = write_lines(folder / "few.jsonl", [{"index": 0, "response": "Answer: 7"}])
-    for number in range(STORED_RUNS):
+    for number in range(count):
         sov33.work(sov33.score("starter", str(replies), model=f"m{number % 50}", foreground=True))
+
+
+def write_votes(folder, count):
+    """Also two runs to vote on."""
+    from tests.arena import helpers
+
+    strengths = {f"model-{n}": n / 100 for n in range(min(200, count // 10))}
+    helpers.write(folder / "votes.jsonl", helpers.simulated(count, strengths, days=(0, 40)))
+    fill_store(folder, 2)
 
 
 def copy_model(folder):
@@ -196,6 +206,16 @@ class Case:
         assert newest() != before
         yield "trigger run, again", self.sov33("trigger", "run", "--base-url", self.url)
         yield "trigger log", self.sov33("trigger", "log")
+
+    def rating(self):
+        apart(write_votes, self.folder, self.count)
+        for name, *rest in (
+            ("ingest", "votes.jsonl"), ("status",), ("board",), ("history", "model-0"), ("seal",),
+            ("enter", "served", "--base-url", self.url), ("vote",),
+        ):  # fmt: skip
+            yield f"arena {name}", self.sov33("arena", name, *rest)
+        yield "arena follow", self.sov33("arena", "ingest", "votes.jsonl", "--follow")
+        yield "arena stop", self.sov33("arena", "stop")
 
     def rechecking(self):
         """On an engine that answers at once."""
