@@ -14,9 +14,11 @@ import yaml
 
 import sov33
 from sov33 import trigger
+from sov33.errors import Error
 from sov33.runs import jobs
 from sov33.trigger import planning, reusing, snapshots
 from sov33.trigger.pushes import Contents
+from sov33.trigger.repository import git as run_git
 from tests.conftest import need
 from tests.receipts.drafts import invoke
 from tests.releases.conftest import knows
@@ -350,3 +352,9 @@ def test_the_actions_example_gates_real_weights_in_lfs(smol, origin, tmp_path):
     assert json.loads(invoke("gate", smol, "--json").stdout)["passed"]
     _, code, summary = job(sha, "1")
     assert code == 1 and "reused run" in summary and "| starter | failed |" in summary
+
+
+def test_a_login_is_removed_before_a_long_error_is_shortened(tmp_path):
+    with pytest.raises(Error, match=r"127\.0\.0\.1/m\.git") as raised:
+        run_git(tmp_path, "init", f"--from=http://me:{'secret' * 60}@127.0.0.1/m.git")
+    assert "secret" not in str(raised.value)

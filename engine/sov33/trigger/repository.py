@@ -27,8 +27,9 @@ def git(folder: Path, *args: str) -> str:
     except FileNotFoundError:
         raise Error("A trigger needs git.", "Install it.") from None
     if done.returncode:
-        cause = first_line(done.stderr.decode(errors="replace")).rstrip(".")
-        raise Error(f"`git {args[0]}` failed: {without_login(cause)}.")
+        # Shortened last, as a login that has lost its @ is not recognised.
+        cause = first_line(without_login(done.stderr.decode(errors="replace"))).rstrip(".")
+        raise Error(f"`git {args[0]}` failed: {cause}.")
     return os.fsdecode(done.stdout).removesuffix("\n")
 
 
