@@ -1,8 +1,11 @@
 """Failures that are shown to people: a cause and a next step, never a traceback."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
 class Error(Exception):

@@ -1,6 +1,5 @@
 """Models on the Hugging Face Hub: pin one to a commit, then download what loading needs."""
 
-import errno
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,10 +19,9 @@ from sov33 import hub_client
 from sov33.backends import lora
 from sov33.backends.base import Announce
 from sov33.backends.files import WEIGHT_NAMES, weight_names
-from sov33.errors import BadInput, Error
+from sov33.errors import NO_ROOM, BadInput, Error
 
 SMALL_FILES = ["*.json", "*.txt", "*.model", "*.tiktoken", "*.jinja"]
-_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 def pin(repo: str, revision: str | None) -> Path:
@@ -112,7 +110,7 @@ def _explained(repo: str) -> Iterator[None]:
                 f"There is no folder, alias or public Hub model called {repo!r}.",
                 "Check the name. For a private model, run `hf auth login` or set HF_TOKEN.",
             ) from error
-        if isinstance(error, OSError) and (error.filename or error.errno in _FULL):
+        if isinstance(error, OSError) and (error.filename or error.errno in NO_ROOM):
             raise Error(
                 f"Cannot save {repo}: {error.strerror}.", "Free space, or set HF_HOME."
             ) from error

@@ -1,6 +1,5 @@
 """Downloading files at a pinned commit, and saying briefly why that failed."""
 
-import errno
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +11,7 @@ from huggingface_hub.errors import GatedRepoError, OfflineModeIsEnabled
 from huggingface_hub.utils import http_backoff  # type: ignore[attr-defined]
 
 from sov33 import hub_client
-from sov33.errors import BadInput, Error
+from sov33.errors import NO_ROOM, BadInput, Error
 from sov33.sources.catalog import Remote
 from sov33.sources.remote import USE_A_COPY
 
@@ -56,7 +55,7 @@ def _explain(remote: Remote, name: str, folder: Path, error: BaseException) -> E
     """The library's own words are left out: they can hold an address with a password."""
     site = "the Hugging Face Hub" if remote.host == "hub" else "GitHub"
     status = hub_client.status_of(error)
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if isinstance(error, OSError) and error.errno in NO_ROOM:
         return Error(f"There is no room for {name} in {folder.parent}.", "Free some space there.")
     if isinstance(error, GatedRepoError):
         return Error(

@@ -35,10 +35,10 @@ def verify(
 def verify_all(*, trust: Sequence[str] = ()) -> Iterator[Verification]:
     """Every sealed run in the store, newest first."""
     with opened() as db:
-        sealed = runs.select(db, "runs.state = 'sealed'")
-    for run in sealed:
-        with open_stored(run.id) as source:
-            yield replace(verify_opened(source, trust=trust)[0], run_id=run.id)
+        sealed = runs.sealed(db)
+    for run_id in sealed:
+        with open_stored(run_id) as source:
+            yield replace(verify_opened(source, trust=trust)[0], run_id=run_id)
 
 
 def verify_opened(
