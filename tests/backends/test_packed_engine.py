@@ -89,7 +89,8 @@ def test_a_shared_prefix_is_computed_once(folder, engine):
 
 @pytest.mark.parametrize(("temperature", "count"), [(0.0, 1), (0.5, 1), (0.0, 64)])
 def test_guessing_saves_steps_and_changes_nothing(folder, monkeypatch, temperature, count):
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    if count > 1:  # One full batch, whose steps can be counted.
+        monkeypatch.setenv("OMP_NUM_THREADS", "1")
     requests = [
         TokenRequest(prompt, 150, temperature, allowed=(4, 5), logprobs=True)
         for prompt in random_prompts(*[20] * count)
