@@ -22,6 +22,15 @@ ALL = ("30", "200000", "long", "stored")
 ENTER, PALETTE = "\r", ":"
 # A name, a key, and what shows once the answer is whole. Without a name, it only leads on.
 TOUR = (
+    ("rows", "b", "Outcome"),
+    ("row", ENTER, "Copy sigil"),
+    ("row, the next", RIGHT, ""),
+    (None, ESC, "Outcome"),
+    (None, ESC, "root_chain"),
+    ("command", "!", "--help lists them"),
+    (None, "ls", ""),
+    ("command, its output", ENTER, "exit code 0"),
+    (None, ESC, "root_chain"),
     ("log", "l", "Log"),
     (None, ESC, "root_chain"),
     ("receipt", "v", "  council "),
@@ -41,6 +50,8 @@ TOUR = (
     ("flip", ENTER, "Fold"),
     ("flip, the next", RIGHT, "2 of"),
     ("arena", "2", "┤"),
+    ("terms", "w", "Window"),
+    (None, ESC, "┤"),
     ("history", ENTER, "Boards"),
     (None, ESC, "┤"),
     ("feeds", "f", "votes.jsonl"),
@@ -77,7 +88,7 @@ def answer(terminal, key, mark):
     """Milliseconds to the first byte, and to the last one before `mark` shows."""
     start = time.monotonic()
     terminal.send(key)
-    assert terminal.read(60) or not key, f"no answer to {key!r} in\n{terminal.text}"
+    assert terminal.read(60), f"no answer to {key!r} in\n{terminal.text}"
     begun = last = time.monotonic()
     while True:
         while terminal.read(0.1):
